@@ -1,0 +1,86 @@
+"""Finding, reading and atomically writing files."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ik_som_ros.errors import InputError
+
+PathLike = str | os.PathLike[str]
+MAX_YAML_BYTES = 1_000_000
+
+
+def shipped(relative: str) -> Path:
+    """Locate a file that comes with the package, such as ``config/arm.urdf``, in a checkout or an install."""
+    package = Path(__file__).resolve().parent
+    for root in (package.parent, *(prefix / "share" / "ik_som_ros" for prefix in package.parents)):
+        if (root / relative).exists():
+            return root / relative
+    raise InputError(f"this installation of ik_som_ros lacks {relative}; install it again")
+
+
+def cache_folder() -> Path:
+    """The user's folder for what can be rebuilt: compiled kernels and the shipped arm's model."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ik_som_ros"
+
+
+def check_file(path: PathLike, max_bytes: int) -> Path:
+    """Refuse, before it is read, a file that is absent, empty or too large."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
+    size = path.stat().st_size
+    if size == 0:
+        raise InputError(f"{path}: the file is empty")
+    if size > max_bytes:
+        raise InputError(f"{path}: {size / 1e6:.1f} MB is over the limit of {max_bytes / 1e6:g} MB")
+    return path
+
+
+def read_text(path: PathLike, max_bytes: int) -> str:
+    """Read a UTF-8 file, with or without a byte-order mark."""
+    try:
+        return check_file(path, max_bytes).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def read_yaml(path: PathLike) -> dict[str, Any]:
+    """Read a YAML file whose top level is a mapping."""
+    import yaml
+
+    text = read_text(path, MAX_YAML_BYTES)
+    try:
+        content = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected 'key: value' lines at the top level")
+    return content
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a binary file that replaces ``path`` only once it is whole and on disk."""
+    path = Path(path).expanduser().resolve()
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: not a regular file")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        if partial.exists():
+            partial.unlink()

@@ -1,0 +1,1 @@
+"""Compiled inner loops: free functions on arrays and records, which allocate nothing."""
