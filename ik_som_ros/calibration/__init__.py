@@ -1,0 +1,1 @@
+"""Learning the real arm from joint/fingertip pairs."""

@@ -1,0 +1,1 @@
+"""What was learned about an arm, for people to read."""
