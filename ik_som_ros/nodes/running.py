@@ -1,0 +1,101 @@
+"""Running a node as a program: start, spin, and end cleanly on Ctrl-C or SIGTERM."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import Executor, MultiThreadedExecutor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from ik_som_ros.errors import IkSomError
+
+#: Set once the process is told to end. A callback that waits or loops should watch it.
+stopping = threading.Event()
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_CALLBACK_GRACE_S = 2.0
+
+
+def single_threaded(node: Node) -> list[Executor]:
+    """One callback at a time. Coroutine callbacks may await futures."""
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    return [executor]
+
+
+def multi_threaded(node: Node) -> list[Executor]:
+    """For nodes whose callbacks block. It costs several times the CPU of ``single_threaded``."""
+    executor = MultiThreadedExecutor(num_threads=4, context=node.context)
+    executor.add_node(node)
+    return [executor]
+
+
+def run_node(
+    create: Callable[[], Node], executors: Callable[..., Iterable[Executor]] = single_threaded
+) -> None:
+    """Create a node and spin it until a signal arrives or ``stopping`` is set.
+
+    ``destroy_node`` is then called while ROS still works, so a node overrides it to leave a safe state.
+    An ``IkSomError`` from ``create`` is printed as one line, and the process exits with 2.
+    """
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: stopping.set())
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        _refuse(error)
+    try:
+        node = create()
+        try:
+            with spinning(node, executors(node)):
+                # A signal delivered to another thread is handled only when this one wakes.
+                while not stopping.wait(0.2):
+                    pass
+        finally:
+            node.destroy_node()
+    except IkSomError as error:
+        _refuse(error)
+    finally:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        rclpy.try_shutdown()
+
+
+def _refuse(error: Exception) -> None:
+    print("error:", *str(error).split(), file=sys.stderr)
+    sys.exit(2)
+
+
+@contextmanager
+def spinning(node: Node, executors: Iterable[Executor]) -> Iterator[None]:
+    """Spin each executor in a thread of its own for the length of the block."""
+    done = threading.Event()
+    threads = {e: threading.Thread(target=_spin, args=(node, e, done), daemon=True) for e in executors}
+    for thread in threads.values():
+        thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        for executor, thread in threads.items():
+            # Waking alone would not end spin_once, which waits again until it has work.
+            executor.create_task(lambda: None)
+            thread.join(_CALLBACK_GRACE_S)
+
+
+def _spin(node: Node, executor: Executor, done: threading.Event) -> None:
+    while not done.is_set() and node.context.ok():
+        try:
+            executor.spin_once()
+        except Exception:
+            if not done.is_set():
+                node.get_logger().error(
+                    f"a callback failed:\n{traceback.format_exc()}", throttle_duration_sec=1
+                )
