@@ -1,0 +1,1 @@
+"""Measurements against the targets. Run them with ``./run bench``."""

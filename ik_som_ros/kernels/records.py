@@ -1,0 +1,122 @@
+"""The fixed-size records that kernels read and write, and the constants that they share."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Record = Any
+
+MAX_JOINTS = 12
+MAX_AXES = 24  # moving joints, mimics included
+MAX_BOXES = 32
+POSTURES = 128  # stored in each cell of the atlas
+MAX_COORDINATE = 1e9  # metres; squares stay far from overflow
+MAX_ANGLE = 1e6  # radians; the sine's range reduction holds to 1e-10 here
+
+REACH, ALONG, POSE, AIM = range(4)
+ANY_CODE = -1
+
+# Outcomes. Those from BAD_POINT on are bad input, which Python turns into exceptions.
+SOLVED, UNREACHABLE, ORIENTATION, OBSTRUCTED, WRONG_CODE, DISCONTINUOUS, APPROXIMATE, UNCONFIRMED = range(8)
+BAD_POINT, BAD_ORIENTATION, BAD_SEED, BAD_TOLERANCE = range(8, 12)
+
+
+def _record(fields: list[Any]) -> np.dtype[Any]:
+    """A structure whose fields read as attributes, compiled or not."""
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+GRID = _record([("corner", "f8", 3), ("spacing", "f8"), ("shape", "i8", 3)])
+
+ARM = _record(
+    [
+        ("joints", "i8"),
+        ("axes", "i8"),  # 0 for a model with no kinematics
+        ("length", "f8"),
+        ("lower", "f8", MAX_JOINTS),
+        ("upper", "f8", MAX_JOINTS),
+        ("unit", "f8", MAX_JOINTS),  # the travel that counts as one radian
+        ("turn", "f8", MAX_JOINTS),  # 2π for a joint that can take equivalent angles, else 0
+        ("finger", "f8", 3),
+        ("variable", "i8", MAX_AXES),
+        ("prismatic", "u1", MAX_AXES),
+        ("curve", "f8", (MAX_AXES, 4)),
+        ("origin", "f8", (MAX_AXES + 1, 3, 4)),
+        # Sag
+        ("sags", "?"),
+        ("gravity", "f8", 3),
+        ("moment", "f8", (MAX_AXES, 3)),
+        ("compliance", "f8", MAX_AXES),
+        # Configuration codes
+        ("bit", "i8", MAX_JOINTS),  # the joint's value in the code; 0 if it has none
+        ("straight", "f8", MAX_JOINTS),
+        # Obstacles
+        ("fenced", "?"),
+        ("floor", "f8"),
+        ("boxes", "i8"),
+        ("box", "f8", (MAX_BOXES, 2, 3)),
+        ("link_end", "f8", (MAX_AXES, 3)),
+        ("radius", "f8", MAX_AXES),  # negative for a link with no capsule
+        ("first_rival", "i8", MAX_AXES),  # the nearest later link that this one could hit
+        # Seeds
+        ("lattice", GRID),
+        ("atlas", GRID),
+        ("trust", "f8"),  # metres from a node within which a target may be reachable
+    ],
+)
+
+WORK = _record(
+    [
+        # The request
+        ("kind", "i8"),
+        ("point", "f8", 3),
+        ("orientation", "f8", 4),  # a unit quaternion (xyzw), or a unit direction
+        ("tolerance", "f8"),
+        ("angle_tolerance", "f8"),
+        ("code", "i8"),
+        ("seeded", "?"),
+        ("seed", "f8", MAX_JOINTS),
+        # The forward pass
+        ("frame", "f8", (MAX_AXES + 1, 3, 4)),  # the last used is the tip's
+        ("sag", "f8", MAX_AXES),
+        ("capsule", "f8", (MAX_AXES, 2, 3)),
+        # The refiner
+        ("q", "f8", MAX_JOINTS),
+        ("previous", "f8", MAX_JOINTS),
+        ("lower", "f8", MAX_JOINTS),
+        ("upper", "f8", MAX_JOINTS),
+        ("free", "u1", MAX_JOINTS),
+        ("step", "f8", MAX_JOINTS),
+        ("jacobian", "f8", (MAX_JOINTS, 6)),
+        ("residual", "f8", 6),
+        ("wanted", "f8", 6),
+        ("weight", "f8"),  # metres of position error that count as much as a radian
+        ("error", "f8"),
+        ("angle_error", "f8"),
+        # The search
+        ("score", "f4", POSTURES),
+        ("rank", "i4", POSTURES),
+        ("best", "f8", MAX_JOINTS),
+        ("best_cost", "f8"),
+        ("spare", "f8", MAX_JOINTS),
+        ("obstructed", "?"),
+        ("random", "i8"),
+    ],
+)
+
+
+class Tables(NamedTuple):
+    """A model, laid out for the kernels."""
+
+    arm: Array  # one ARM record
+    node_of_cell: Array  # int32, flat
+    nodes: Array  # float32 rows: position (3), then for each joint its angle and its row of the Jacobian (3)
+    page_of_cell: Array  # int32, flat
+    pages: Array  # float32 (page, row, POSTURES); rows: position (3), finger (3), quaternion (4), joints
+
+
+PAGE_FINGER, PAGE_QUATERNION, PAGE_JOINTS = 3, 6, 10

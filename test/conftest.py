@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from ik_som_ros.files import shipped
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("other people's files, in ../shared, are absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def arm_chain():
+    from ik_som_ros.kinematics.urdf import read_chain
+
+    return read_chain(shipped("config/arm.urdf"))
+
+
+@pytest.fixture(scope="session")
+def arm_model_path():
+    from ik_som_ros.models.training import shipped_model_path
+
+    return shipped_model_path()
