@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -16,6 +15,7 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from ik_som_ros.errors import IkSomError
+from ik_som_ros.nodes.blocking import ask, finished
 from ik_som_ros.nodes.processes import Process, isolation, node_command, private_domain
 from ik_som_ros.nodes.running import single_threaded, spinning
 
@@ -81,9 +81,7 @@ class Session:
 
     def result(self, future: Any, what: str = "an answer", timeout: float = DEADLINE_S) -> Any:
         """Wait for a future of this session's node."""
-        done = threading.Event()
-        future.add_done_callback(lambda _: done.set())
-        if not (future.done() or done.wait(timeout)):
+        if not finished(future, timeout):
             raise self._gave_up(what)
         return future.result()
 
@@ -111,18 +109,16 @@ class Session:
             self._clients[name] = ActionClient(self.node, kind, name)
         self.wait_for(self._clients[name].server_is_ready, f"the action {name}")
         relay = (lambda message: feedback(message.feedback)) if feedback else None
-        # From the executor's thread, as rclpy drops an answer that comes before it has noted the request.
-        sent = self.result(self.node.executor.create_task(self._clients[name].send_goal_async, goal, relay))
+        sent = ask(self.node, self._clients[name].send_goal_async, goal, relay)
         return self.result(sent, f"{name} to take a goal")
 
     def finish(self, handle: Any, timeout: float = DEADLINE_S) -> Any:
         """Wait for an accepted goal to end. The answer has ``status`` and ``result``."""
-        asked = self.result(self.node.executor.create_task(handle.get_result_async))
-        return self.result(asked, "a goal to end", timeout)
+        return self.result(ask(self.node, handle.get_result_async), "a goal to end", timeout)
 
     def cancel(self, handle: Any) -> Any:
         """Ask for a goal to be cancelled, and return the server's answer."""
-        return self.result(self.result(self.node.executor.create_task(handle.cancel_goal_async)), "a cancel")
+        return self.result(ask(self.node, handle.cancel_goal_async), "a cancel")
 
     def listen(self, kind: Any, topic: str, qos: QoSProfile | int = 100) -> list[Any]:
         """A list that grows by every message on a topic."""
