@@ -1,7 +1,7 @@
 """The arm as it came off the printer: not quite its drawing.
 
-Its kinematics and sag are written here afresh, so that the code that learns an arm shares nothing with the arm it
-is tested on.
+Its kinematics and sag are written here afresh, so that the code that learns an arm shares nothing with
+the arm it is tested on.
 """
 
 from __future__ import annotations
@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ik_som_ros.errors import InputError
+
 if TYPE_CHECKING:
     from ik_som_ros.kinematics.chain import Chain
 
@@ -23,7 +25,7 @@ SAG_ROUNDS = 3
 
 @dataclass(frozen=True)
 class Flaws:
-    """How far the arm is from its drawing. The first five are standard deviations; zero switches any one off."""
+    """How far the arm is from its drawing. The first five are standard deviations. Zero means off."""
 
     link_offset: float = 0.002  # m, along each axis of each link
     link_tilt: float = math.radians(1)  # about each axis of each link
@@ -54,15 +56,19 @@ class PrintedArm:
     """A seeded, imperfect copy of a chain of revolute joints. Positions are in the base frame."""
 
     def __init__(self, chain: Chain, seed: int = 0, flaws: Flaws | None = None) -> None:
+        if chain.prismatic.any():
+            raise InputError("the simulated arm has only turning joints, and this chain has a sliding one")
         self.joint_names = tuple(chain.joint_names)
         self.flaws = flaws = flaws or Flaws()
-        count = len(self.joint_names)
+        count = len(chain.axis_names)
         random = np.random.default_rng([seed, 1])
-        self._links = _nominal_links(chain)
+        self._links = chain.origins.copy()
+        # A mimic joint is one more axis, geared to the joint that it follows.
+        self._drivers, self._offsets, self._ratios = chain.variables, chain.curves[:, 0], chain.curves[:, 1]
         for link in self._links:
             link[:3, 3] += random.normal(0, flaws.link_offset, 3)
             link[:3, :3] = link[:3, :3] @ rotation(random.normal(0, flaws.link_tilt, 3))
-        self._centre = (np.asarray(chain.lower) + np.asarray(chain.upper)) / 2
+        self._centre = np.mean(chain.span, axis=0)[self._drivers]
         self._zero, self._gain, self._bow = random.normal(
             0, [[flaws.zero], [flaws.gain], [flaws.curvature]], (3, count)
         )
@@ -106,11 +112,11 @@ class PrintedArm:
         return self.landing(self._horn)
 
     def landing(self, commanded: ArrayLike) -> np.ndarray:
-        """Where perfectly repeatable servos would put the fingertip, for one posture or a row of each of many."""
-        joints = np.asarray(commanded, dtype=float)
+        """Where perfectly repeatable servos would put the fingertip, for one posture or many."""
+        joints = np.asarray(commanded, dtype=float)[..., self._drivers]
         from_centre = joints - self._centre
-        unloaded = joints + self._zero + self._gain * from_centre + self._bow * from_centre**2
-        angles = unloaded
+        turned = joints + self._zero + self._gain * from_centre + self._bow * from_centre**2
+        angles = unloaded = self._offsets + self._ratios * turned
         for _ in range(SAG_ROUNDS):  # Sagging shifts the load, so seek the equilibrium.
             angles = unloaded + self._compliance * self._torques(*self._skeleton(angles))
         return self._skeleton(angles)[0][..., -1, :]
@@ -142,7 +148,3 @@ class PrintedArm:
             greatest.append(lengths @ (ends - lengths / 2) + self._tip_masses[joint:] @ ends)
         # The floor keeps a stub of a last link, which is all error, from sagging like a whole arm.
         return np.maximum(greatest, 0.02 * greatest[0])
-
-
-def _nominal_links(chain: Chain) -> np.ndarray:
-    return np.array(chain.origins, dtype=float)

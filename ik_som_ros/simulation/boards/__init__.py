@@ -1,0 +1,1 @@
+"""Simulated controllers: the far end of each wire protocol, byte for byte."""
