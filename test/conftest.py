@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from ik_som_ros.files import shipped
 
+pytest_plugins = ["ros_harness"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

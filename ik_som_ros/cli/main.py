@@ -9,7 +9,17 @@ import click
 
 from ik_som_ros.errors import IkSomError
 
-COMMANDS = ("train", "solve", "info", "view", "calibrate-servos", "doctor", "import-bag", "evaluate")
+COMMANDS = (
+    "train",
+    "solve",
+    "info",
+    "view",
+    "calibrate-servos",
+    "doctor",
+    "import-bag",
+    "evaluate",
+    "simulate",
+)
 
 
 class Commands(click.Group):

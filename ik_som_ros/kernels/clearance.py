@@ -5,40 +5,41 @@ from __future__ import annotations
 from ik_som_ros.kernels.forward import copy_joints, forward
 from ik_som_ros.kernels.jit import inlined, long_kernel, part, scratch
 from ik_som_ros.kernels.records import WORK, Array, Record
-from ik_som_ros.kernels.vectors import Vector, clamp, column, dot, minus, moved, rotated, store, vector
+from ik_som_ros.kernels.vectors import Vector, clamp, column, dot, minus, moved, norm, rotated, store, vector
 
 # contact() returns CLEAR, or link × STRIDE + what it hit: FLOOR, FIRST_BOX + box or FIRST_LINK + link.
 CLEAR, FLOOR, FIRST_BOX, FIRST_LINK, STRIDE = -1, 0, 1, 64, 128
 
 
 @inlined
-def _outside(box: Array, p: Vector) -> Vector:
-    """From the nearest point of the box to p."""
-    return (
-        p[0] - clamp(p[0], box[0, 0], box[1, 0]),
-        p[1] - clamp(p[1], box[0, 1], box[1, 1]),
-        p[2] - clamp(p[2], box[0, 2], box[1, 2]),
+def _box_distance(box: Array, p: Vector) -> float:
+    """Negative inside the box."""
+    x, y, z = (
+        max(box[0, 0] - p[0], p[0] - box[1, 0]),
+        max(box[0, 1] - p[1], p[1] - box[1, 1]),
+        max(box[0, 2] - p[2], p[2] - box[1, 2]),
     )
+    return norm((max(x, 0.0), max(y, 0.0), max(z, 0.0))) + min(max(x, y, z), 0.0)
 
 
 @inlined
-def _touches_box(box: Array, start: Vector, end: Vector, radius: float) -> bool:
+def _depth_in_box(box: Array, start: Vector, end: Vector, radius: float) -> float:
     for c in range(3):
         if min(start[c], end[c]) > box[1, c] + radius or max(start[c], end[c]) < box[0, c] - radius:
-            return False
+            return 0.0
     # Distance to a box is convex along a segment, so bisect on its slope.
-    along, t, stride = minus(end, start), 0.5, 0.25
-    for _ in range(24):
-        gap = _outside(box, moved(start, along, t))
-        if dot(gap, gap) <= radius * radius:
-            return True
-        t -= stride if dot(gap, along) > 0.0 else -stride
+    along, t, stride, distance = minus(end, start), 0.5, 0.25, 0.0
+    for _ in range(20):
+        distance = _box_distance(box, moved(start, along, t))
+        if distance > radius + 2.0 * stride * norm(along):
+            return 0.0
+        t -= stride if _box_distance(box, moved(start, along, t + 1e-7)) > distance else -stride
         stride *= 0.5
-    return False
+    return radius - distance
 
 
 @inlined
-def _squared_gap(first: Array, second: Array) -> float:
+def _gap(first: Array, second: Array) -> float:
     """Between two segments: solve for the lines, clamp, and project onto each in turn."""
     u, v = minus(vector(first[1]), vector(first[0])), minus(vector(second[1]), vector(second[0]))
     w = minus(vector(first[0]), vector(second[0]))
@@ -46,35 +47,43 @@ def _squared_gap(first: Array, second: Array) -> float:
     s = clamp((uv * vw - vv * uw) / max(uu * vv - uv * uv, 1e-30), 0.0, 1.0)
     t = clamp((uv * s + vw) / vv, 0.0, 1.0)
     s = clamp((uv * t - uw) / uu, 0.0, 1.0)
-    gap = moved(moved(w, u, s), v, -t)
-    return dot(gap, gap)
+    return norm(moved(moved(w, u, s), v, -t))
+
+
+@inlined
+def _note(work: Record, what: int, depth: float) -> None:
+    if depth > 0.0:
+        work.contact = what if work.contact == CLEAR else work.contact
+        work.depth += depth
+
+
+@inlined
+def _fence_point(arm: Record, p: Vector) -> Vector:
+    return moved(column(arm.fence_frame, 0, 3), rotated(arm.fence_frame, 0, p), 1.0)
 
 
 @part
 def contact(arm: Record, work: Record) -> int:
-    """The first contact of the posture that ``forward`` last saw."""
+    """The first contact of the posture that ``forward`` last saw. ``work.depth`` sums the depths of all."""
+    work.contact, work.depth = CLEAR, 0.0
     for a in range(arm.axes):
         radius = arm.radius[a]
         if radius < 0.0:
             continue
-        start = column(work.frame, a, 3)
-        end = moved(start, rotated(work.frame, a, vector(arm.link_end[a])), 1.0)
+        start = _fence_point(arm, column(work.frame, a, 3))
+        end = moved(start, minus(_fence_point(arm, column(work.frame, a + 1, 3)), start), arm.cover[a])
         store(work.capsule[a, 0], 0, start)
         store(work.capsule[a, 1], 0, end)
         # A link's start is the end of the one before it, or the mounting, which may sit on the floor.
-        if end[2] - radius < arm.floor:
-            return a * STRIDE + FLOOR
+        _note(work, a * STRIDE + FLOOR, arm.floor + radius - end[2])
         for b in range(arm.boxes):
-            if _touches_box(arm.box[b], start, end, radius):
-                return a * STRIDE + FIRST_BOX + b
+            _note(work, a * STRIDE + FIRST_BOX + b, _depth_in_box(arm.box[b], start, end, radius))
     for a in range(arm.axes):
         for b in range(arm.first_rival[a], arm.axes):
-            both = arm.radius[a] + arm.radius[b]
-            if min(arm.radius[a], arm.radius[b]) >= 0.0 and (
-                _squared_gap(work.capsule[a], work.capsule[b]) < both * both
-            ):
-                return a * STRIDE + FIRST_LINK + b
-    return CLEAR
+            if min(arm.radius[a], arm.radius[b]) >= 0.0:
+                gap = _gap(work.capsule[a], work.capsule[b])
+                _note(work, a * STRIDE + FIRST_LINK + b, arm.radius[a] + arm.radius[b] - gap)
+    return work.contact
 
 
 @inlined
@@ -83,9 +92,10 @@ def is_clear(arm: Record, work: Record) -> bool:
 
 
 @long_kernel
-def contacts(arms: Array, postures: Array, out: Array) -> None:
+def contacts(arms: Array, postures: Array, out: Array, depths: Array) -> None:
     arm, work = arms[0], scratch(WORK)
     for i in range(len(postures)):
         copy_joints(arm, postures[i], work.q)
         forward(arm, work)
         out[i] = contact(arm, work)
+        depths[i] = work.depth

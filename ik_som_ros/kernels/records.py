@@ -56,10 +56,11 @@ ARM = _record(
         ("straight", "f8", MAX_JOINTS),
         # Obstacles
         ("fenced", "?"),
+        ("fence_frame", "f8", (1, 3, 4)),  # from the chain's frame to the obstacles'
         ("floor", "f8"),
         ("boxes", "i8"),
         ("box", "f8", (MAX_BOXES, 2, 3)),
-        ("link_end", "f8", (MAX_AXES, 3)),
+        ("cover", "f8", MAX_AXES),  # the share of the way to the next frame that the capsule's axis runs
         ("radius", "f8", MAX_AXES),  # negative for a link with no capsule
         ("first_rival", "i8", MAX_AXES),  # the nearest later link that this one could hit
         # Seeds
@@ -78,12 +79,15 @@ WORK = _record(
         ("tolerance", "f8"),
         ("angle_tolerance", "f8"),
         ("code", "i8"),
+        ("best_effort", "?"),
         ("seeded", "?"),
         ("seed", "f8", MAX_JOINTS),
         # The forward pass
         ("frame", "f8", (MAX_AXES + 1, 3, 4)),  # the last used is the tip's
         ("sag", "f8", MAX_AXES),
         ("capsule", "f8", (MAX_AXES, 2, 3)),
+        ("contact", "i8"),
+        ("depth", "f8"),
         # The refiner
         ("q", "f8", MAX_JOINTS),
         ("previous", "f8", MAX_JOINTS),
@@ -94,6 +98,8 @@ WORK = _record(
         ("jacobian", "f8", (MAX_JOINTS, 6)),
         ("residual", "f8", 6),
         ("wanted", "f8", 6),
+        ("normal", "f8", (6, 6)),
+        ("multiplier", "f8", 6),
         ("weight", "f8"),  # metres of position error that count as much as a radian
         ("error", "f8"),
         ("angle_error", "f8"),
@@ -103,8 +109,12 @@ WORK = _record(
         ("best", "f8", MAX_JOINTS),
         ("best_cost", "f8"),
         ("spare", "f8", MAX_JOINTS),
+        ("nearest", "f8", MAX_JOINTS),
         ("obstructed", "?"),
         ("random", "i8"),
+        # A path
+        ("first_seed", "f8", MAX_JOINTS),
+        ("first_posture", "f8", MAX_JOINTS),
     ],
 )
 

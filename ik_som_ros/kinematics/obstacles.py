@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,12 @@ class Obstacles:
     floor: float | None = None
     boxes: tuple[Box, ...] = ()
     link_radius: float = 0.02
-    radii: Mapping[str, float] = field(default_factory=dict)  # by joint name, in place of link_radius
+    radii: dict[str, float] = field(default_factory=dict)  # by joint name, in place of link_radius
+    pose: tuple[float, ...] = tuple(np.eye(4).ravel().tolist())  # of the base, for a model in another frame
+
+    def moved(self, transform: Array) -> Obstacles:
+        """The same obstacles, for a chain whose first origin has been multiplied by ``transform``."""
+        return replace(self, pose=tuple((transform @ np.reshape(self.pose, (4, 4))).ravel().tolist()))
 
     def as_mapping(self) -> dict[str, Any]:
         """The content of an obstacles file."""
@@ -123,11 +127,15 @@ class Clearance:
 
     def clear(self, postures: ArrayLike) -> Array:
         """For each row of joints, whether it touches nothing."""
-        return self._contacts(postures) == clearance.CLEAR
+        return self._contacts(postures)[0] == clearance.CLEAR
+
+    def depths(self, postures: ArrayLike) -> Array:
+        """For each row of joints, the summed depth of all its contacts, in metres."""
+        return self._contacts(postures)[1]
 
     def blocked(self, joints: ArrayLike) -> str | None:
         """What the posture (or the first of several) touches, in words, or None."""
-        found = self._contacts(joints)
+        found, _ = self._contacts(joints)
         found = found[found != clearance.CLEAR]
         return self._describe(int(found[0])) if len(found) else None
 
@@ -144,12 +152,12 @@ class Clearance:
         """Like ``blocked``, for the whole of the straight joint moves from each posture to the next."""
         return None if self.obstacles is None else self.blocked(self.sweep(postures))
 
-    def _contacts(self, joints: ArrayLike) -> Array:
+    def _contacts(self, joints: ArrayLike) -> tuple[Array, Array]:
         postures = self.chain.postures(joints)
-        found = np.full(len(postures), clearance.CLEAR)
+        found, depths = np.full(len(postures), clearance.CLEAR), np.zeros(len(postures))
         if self.obstacles is not None:
-            clearance.contacts(self.packed, postures, found)
-        return found
+            clearance.contacts(self.packed, postures, found, depths)
+        return found, depths
 
     def _describe(self, contact: int) -> str:
         assert self.obstacles is not None
@@ -167,23 +175,26 @@ def _pack(arm: Any, chain: Chain, obstacles: Obstacles, margin: float) -> None:
     for name in obstacles.radii.keys() - set(chain.axis_names):
         raise InputError(f"radii names {name}, but the joints are {', '.join(chain.axis_names)}")
     m = len(chain.axis_names)
-    ends = chain.origins[1:, :3, 3].copy()
-    lengths = np.linalg.norm(ends, axis=1)
+    lengths = np.linalg.norm(chain.origins[1:, :3, 3], axis=1)
     reached = np.cumsum(lengths)
     radii = np.array([obstacles.radii.get(name, obstacles.link_radius) for name in chain.axis_names])
     # The last capsule's cap ends at the fingertip, so that the finger can touch down on a surface.
     solid = np.flatnonzero(lengths > 0.01 * chain.length)
     last = solid[-1] if len(solid) else m - 1
-    ends[last] *= max(1 - radii[last] / max(lengths[last], 1e-9), 0.0)
+    arm["cover"] = 1.0
+    arm["cover"][last] = max(1 - radii[last] / max(lengths[last], 1e-9), 0.0)
     radii = radii + margin * reached / max(reached[-1], 1e-9)
 
+    if len(obstacles.pose) != 16 or not np.isfinite(obstacles.pose).all():
+        raise InputError("the obstacles' pose is not a 4 × 4 transform")
     arm["fenced"] = True
+    arm["fence_frame"] = np.linalg.inv(np.reshape(obstacles.pose, (4, 4)))[:3]
     arm["floor"] = -np.inf if obstacles.floor is None else obstacles.floor
     arm["boxes"] = len(obstacles.boxes)
     for index, box in enumerate(obstacles.boxes):
         arm["box"][index] = box.lower, box.upper
-    arm["link_end"][:m] = ends
-    arm["radius"][:m] = np.where(np.isin(np.arange(m), [*solid, last]) | chain.prismatic, radii, -1.0)
+    telescopic = np.append(chain.prismatic[1:], False)
+    arm["radius"][:m] = np.where(np.isin(np.arange(m), [*solid, last]) | telescopic, radii, -1.0)
     for a in range(m):
         # Links joined by less than their own thickness overlap in ordinary postures.
         apart = [b for b in range(a + 2, m) if reached[b - 1] - reached[a] > radii[a] + radii[b:].max()]

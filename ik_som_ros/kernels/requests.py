@@ -1,0 +1,205 @@
+"""The kernels that ``Solver`` calls. They check every number before it reaches the search."""
+
+from __future__ import annotations
+
+import math
+
+from ik_som_ros.kernels.branches import release
+from ik_som_ros.kernels.forward import copy_joints
+from ik_som_ros.kernels.jit import inlined, kernel, long_kernel, part, scratch
+from ik_som_ros.kernels.records import (
+    ALONG,
+    BAD_ORIENTATION,
+    BAD_POINT,
+    BAD_SEED,
+    BAD_TOLERANCE,
+    MAX_ANGLE,
+    MAX_COORDINATE,
+    POSE,
+    SOLVED,
+    WORK,
+    Array,
+    Record,
+    Tables,
+)
+from ik_som_ros.kernels.search import attempt, begin, estimate, follow, judge, lost, solve
+from ik_som_ros.kernels.starts import next_posture, open_page, random_posture
+from ik_som_ros.kernels.vectors import Vector, clamp, store
+
+SEED_SLACK = 0.5  # radians past a limit that a measured posture may be
+QUATERNION_SLACK = 0.02  # from unit length; two decimals stay within it
+PATH_STARTS = 96
+
+# The options of a request, as bits beside its kind.
+KIND, SEEDED, FOLLOW, BEST_EFFORT, RAW = 3, 4, 8, 16, 32
+
+
+@inlined
+def _set_options(work: Record, options: int, code: int, tolerance: float, angle_tolerance: float) -> None:
+    work.kind, work.code = options & KIND, code
+    work.seeded, work.best_effort = options & SEEDED != 0, options & BEST_EFFORT != 0
+    work.tolerance, work.angle_tolerance, work.weight = tolerance, angle_tolerance, 1.0
+
+
+@inlined
+def _set_goal(work: Record, point: Vector, turn: Vector, w: float) -> int:
+    """Store the goal, normalised. Returns SOLVED, or what is wrong with the request."""
+    if not abs(point[0]) + abs(point[1]) + abs(point[2]) <= MAX_COORDINATE:
+        return BAD_POINT
+    if not (0.0 < work.tolerance < math.inf and 0.0 < work.angle_tolerance < math.inf):
+        return BAD_TOLERANCE
+    store(work.point, 0, point)
+    if work.kind == POSE or work.kind == ALONG:
+        length = math.sqrt(turn[0] ** 2 + turn[1] ** 2 + turn[2] ** 2 + w**2)
+        if not (abs(length - 1.0) <= QUATERNION_SLACK if work.kind == POSE else 1e-9 < length < math.inf):
+            return BAD_ORIENTATION
+        store(work.orientation, 0, (turn[0] / length, turn[1] / length, turn[2] / length))
+        work.orientation[3] = w / length
+    return SOLVED
+
+
+@inlined
+def _set_row(work: Record, goal: Array) -> int:
+    """A row of x, y, z, then nothing, a direction or a quaternion."""
+    turn = (goal[3], goal[4], goal[5]) if len(goal) > 3 else (0.0, 0.0, 0.0)
+    return _set_goal(work, (goal[0], goal[1], goal[2]), turn, goal[6] if len(goal) > 6 else 0.0)
+
+
+@inlined
+def _set_seed(arm: Record, work: Record, seed: Array) -> bool:
+    for j in range(arm.joints):
+        work.seed[j] = clamp(seed[j], arm.lower[j], arm.upper[j])
+        if not (abs(seed[j] - work.seed[j]) <= SEED_SLACK * arm.unit[j] and abs(seed[j]) <= MAX_ANGLE):
+            return False
+    return True
+
+
+@part
+def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
+    """``joints`` holds any seed on entry, and the answer on return."""
+    arm = tables.arm[0]
+    if work.seeded and not _set_seed(arm, work, joints):
+        return BAD_SEED
+    if arm.axes == 0 or (options & RAW and not work.seeded):
+        status = estimate(tables, work, options & FOLLOW != 0)
+    elif options & RAW:
+        copy_joints(arm, work.seed, work.q)
+        status = judge(arm, work)
+    elif options & FOLLOW:
+        status = SOLVED if follow(tables, work) else lost(tables, work)
+    else:
+        status = solve(tables, work)
+    copy_joints(arm, work.q, joints)
+    return status
+
+
+@kernel
+def solve_one(
+    tables: Tables,
+    joints: Array,
+    options: int,
+    code: int,
+    x: float,
+    y: float,
+    z: float,
+    tolerance: float,
+    turn: tuple[float, float, float, float, float],
+) -> tuple[int, float, float]:
+    """``turn`` is a direction and 0, or a quaternion, then the angle tolerance. Returns the outcome and both errors."""
+    work = scratch(WORK)
+    _set_options(work, options, code, tolerance, turn[4])
+    status = _set_goal(work, (x, y, z), (turn[0], turn[1], turn[2]), turn[3])
+    if status == SOLVED:
+        status = _answer(tables, work, options, joints)
+    return status, work.error, work.angle_error
+
+
+@inlined
+def _report(work: Record, status: int, outcome: Array) -> None:
+    outcome[0], outcome[1], outcome[2] = status, work.error, work.angle_error
+
+
+@inlined
+def _trace(tables: Tables, work: Record, goals: Array, joints: Array, outcomes: Array) -> int:
+    """Follow on from ``work.q``, which meets the first goal. Returns how many goals were met."""
+    arm = tables.arm[0]
+    work.seeded = True
+    for i in range(len(goals)):
+        if i > 0:
+            copy_joints(arm, work.q, work.seed)
+            _set_row(work, goals[i])
+            if not follow(tables, work):
+                return i
+        copy_joints(arm, work.q, joints[i])
+        _report(work, SOLVED, outcomes[i])
+    return len(goals)
+
+
+@part
+def _find_path(
+    tables: Tables, work: Record, options: int, goals: Array, joints: Array, outcomes: Array
+) -> int:
+    """Try branches, nearest the seed first, until one lasts. Returns the goals met by the one that lasts longest."""
+    arm = tables.arm[0]
+    _set_row(work, goals[0])
+    status = _answer(tables, work, options, joints[0])
+    if status != SOLVED:
+        _report(work, status, outcomes[0])
+        return 0
+    copy_joints(arm, work.seed, work.first_seed)
+    longest, random = 0, 1
+    for start in range(-1, 0 if options & FOLLOW else PATH_STARTS):
+        if start >= 0:
+            _set_row(work, goals[0])
+            copy_joints(arm, work.first_seed, work.seed)
+            work.seeded = options & SEEDED != 0
+            begin(work)
+            page = open_page(tables, work)
+            for _ in range(start // 2 + 1):
+                next_posture(tables, work, page)
+            if start % 2:
+                work.random = random
+                random_posture(arm, work)
+                random = work.random
+            if not attempt(arm, work, work.code, 1e-2):
+                continue
+        met = _trace(tables, work, goals, joints, outcomes)
+        if met == len(goals):
+            return met
+        if met > longest:
+            longest = met
+            copy_joints(arm, joints[0], work.first_posture)
+    _set_row(work, goals[0])
+    copy_joints(arm, work.first_posture, work.q)
+    release(arm, work)
+    judge(arm, work)
+    met = _trace(tables, work, goals, joints, outcomes)
+    if met < len(goals):
+        _report(work, lost(tables, work), outcomes[met])
+        copy_joints(arm, work.q, joints[met])
+    return met
+
+
+@long_kernel
+def solve_rows(
+    tables: Tables,
+    goals: Array,
+    joints: Array,
+    outcomes: Array,
+    options: int,
+    code: int,
+    tolerance: float,
+    angle_tolerance: float,
+    as_path: bool,
+) -> int:
+    """Solve each row alone, or all as one path. Returns the row at which bad input or a break stopped it."""
+    work = scratch(WORK)
+    _set_options(work, options, code, tolerance, angle_tolerance)
+    for i in range(len(goals)):
+        status = _set_row(work, goals[i])
+        if status == SOLVED and not as_path:
+            status = _answer(tables, work, options, joints[i])
+        _report(work, status, outcomes[i])
+        if status >= BAD_POINT:
+            return i
+    return _find_path(tables, work, options, goals, joints, outcomes) if as_path else len(goals)

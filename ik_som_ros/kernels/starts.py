@@ -1,0 +1,147 @@
+"""Where refinement starts: the lattice's linear step, the atlas's postures, and random ones."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ik_som_ros.kernels.branches import wrap_towards
+from ik_som_ros.kernels.jit import inlined, part
+from ik_som_ros.kernels.records import (
+    AIM,
+    PAGE_FINGER,
+    PAGE_JOINTS,
+    PAGE_QUATERNION,
+    POSE,
+    POSTURES,
+    REACH,
+    Array,
+    Record,
+    Tables,
+)
+from ik_som_ros.kernels.vectors import Vector, clamp, column, minus, moved, norm, scaled, vector
+
+_TAKEN = 2**31 - 1
+
+
+@inlined
+def cell_of(grid: Record, point: Vector) -> int:
+    """By arithmetic, not search. A point outside is first drawn towards the middle of the grid."""
+    half = (0.5 * grid.shape[0], 0.5 * grid.shape[1], 0.5 * grid.shape[2])
+    offset = minus(scaled(minus(point, vector(grid.corner)), 1.0 / grid.spacing), half)
+    if abs(offset[0]) > half[0] or abs(offset[1]) > half[1] or abs(offset[2]) > half[2]:
+        excess = max(abs(offset[0]) / half[0], abs(offset[1]) / half[1], abs(offset[2]) / half[2])
+        offset = scaled(offset, 1.0 / excess)
+    cell = 0
+    for c in range(3):
+        cell = cell * grid.shape[c] + int(clamp(offset[c] + half[c], 0.0, grid.shape[c] - 1.0))
+    return cell
+
+
+@inlined
+def linear_step(tables: Tables, work: Record) -> float:
+    """θ = θ_node + J_node (x − x_node), within limits. Returns the distance from the node's position.
+
+    Past ``arm.trust`` a linear step means nothing, and the node's own posture is the answer.
+    """
+    arm = tables.arm[0]
+    node = tables.nodes[tables.node_of_cell[cell_of(arm.lattice, vector(work.point))]]
+    gap = (work.point[0] - node[0], work.point[1] - node[1], work.point[2] - node[2])
+    distance = norm(gap)
+    if distance > arm.trust:
+        gap = (0.0, 0.0, 0.0)
+    for j in range(arm.joints):
+        row = 3 + 4 * j
+        q = node[row] + node[row + 1] * gap[0] + node[row + 2] * gap[1] + node[row + 3] * gap[2]
+        work.q[j] = clamp(q, arm.lower[j], arm.upper[j])
+    return distance
+
+
+@inlined
+def _add_squares(score: Array, page: Array, row: int, wanted: Vector, weight: float) -> None:
+    x, y, z, w = np.float32(wanted[0]), np.float32(wanted[1]), np.float32(wanted[2]), np.float32(weight)
+    for k in range(POSTURES):
+        dx, dy, dz = page[row, k] - x, page[row + 1, k] - y, page[row + 2, k] - z
+        score[k] += w * (dx * dx + dy * dy + dz * dz)
+
+
+@inlined
+def _add_rotations(score: Array, page: Array, wanted: Array) -> None:
+    x, y, z, w = np.float32(wanted[0]), np.float32(wanted[1]), np.float32(wanted[2]), np.float32(wanted[3])
+    row = PAGE_QUATERNION
+    for k in range(POSTURES):
+        cosine = page[row, k] * x + page[row + 1, k] * y + page[row + 2, k] * z + page[row + 3, k] * w
+        score[k] += np.float32(4.0) * abs(np.float32(1.0) - cosine * cosine)
+
+
+@inlined
+def _add_travel(arm: Record, score: Array, page: Array, seed: Array, weight: float) -> None:
+    for j in range(arm.joints):
+        near, w = seed[j], np.float32(weight / arm.unit[j] ** 2)
+        if arm.turn[j] > 0.0:
+            near -= math.tau * np.rint((near - page[PAGE_JOINTS + j, 0]) / math.tau)
+        turn, centre = np.float32(arm.turn[j] if arm.turn[j] > 0.0 else 1e9), np.float32(near)
+        for k in range(POSTURES):
+            gap = abs(page[PAGE_JOINTS + j, k] - centre)
+            gap = min(gap, abs(turn - gap))
+            score[k] += w * gap * gap
+
+
+@part
+def open_page(tables: Tables, work: Record) -> int:
+    """Find the atlas's page for the goal and rank its postures, by likeness to the goal and to any seed."""
+    arm = tables.arm[0]
+    point, direction = vector(work.point), vector(work.orientation)
+    if work.kind == AIM:  # look among outstretched postures on the line from the shoulder to the target
+        shoulder = column(arm.origin, 0, 3)
+        distance = norm(minus(point, shoulder)) + 1e-12
+        direction = scaled(minus(point, shoulder), 1.0 / distance)
+        point = moved(shoulder, direction, min(distance - 0.2 * arm.length, 0.85 * arm.length))
+    index = tables.page_of_cell[cell_of(arm.atlas, point)]
+    page = tables.pages[index]
+    for k in range(POSTURES):
+        work.score[k] = 0.0
+    _add_squares(work.score, page, 0, point, min(16.0 / arm.length**2, 1e6))
+    if work.kind == POSE:
+        _add_rotations(work.score, page, work.orientation)
+    elif work.kind != REACH:
+        _add_squares(work.score, page, PAGE_FINGER, direction, 1.0)
+    if work.seeded:
+        _add_travel(arm, work.score, page, work.seed, 0.1 if work.kind == AIM else 1.0)
+    for k in range(POSTURES):  # score and index in one integer, whose minimum vectorises
+        work.rank[k] = np.int32(min(work.score[k], np.float32(1e3)) * np.float32(8192.0)) * POSTURES + k
+    return index
+
+
+@part
+def next_posture(tables: Tables, work: Record, page: int) -> None:
+    """Put the best posture not yet taken from the opened page into ``work.q``."""
+    arm = tables.arm[0]
+    best = np.int32(_TAKEN)
+    for k in range(POSTURES):
+        best = min(best, work.rank[k])
+    k = best % POSTURES
+    work.rank[k] = _TAKEN
+    for j in range(arm.joints):
+        work.q[j] = tables.pages[page, PAGE_JOINTS + j, k]
+    if work.seeded:
+        wrap_towards(arm, work.q, work.seed)
+
+
+@inlined
+def draw(work: Record) -> float:
+    """Uniform on (0, 1), by Park and Miller's generator. Every search restarts it, so answers repeat."""
+    work.random = work.random * 48271 % 2147483647
+    return work.random / 2147483647
+
+
+@part
+def random_posture(arm: Record, work: Record) -> None:
+    for j in range(arm.joints):
+        lower, upper = arm.lower[j], arm.upper[j]
+        if math.isinf(lower):
+            lower, upper = -math.pi, math.pi
+        work.q[j] = lower + draw(work) * (upper - lower)
+    if work.seeded:
+        wrap_towards(arm, work.q, work.seed)

@@ -1,0 +1,315 @@
+"""The solver's public face."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy import array, empty, ndarray
+from numpy.typing import ArrayLike
+
+from ik_som_ros.errors import InputError
+from ik_som_ros.files import PathLike
+from ik_som_ros.kernels.jit import Function, entry_point
+from ik_som_ros.kernels.records import AIM, ALONG, ANY_CODE, BAD_POINT, POSE, REACH, Array
+from ik_som_ros.kernels.requests import RAW, SEEDED, solve_one, solve_rows
+from ik_som_ros.kinematics.chain import Chain
+from ik_som_ros.kinematics.codes import Codes
+from ik_som_ros.models.model import Model
+from ik_som_ros.solver import requests
+from ik_som_ros.solver.results import Batch, Context, Path, Result
+from ik_som_ros.solver.tables import lay_out
+
+TOLERANCE = 1e-5
+ANGLE_TOLERANCE = 1e-4
+ROWS_A_TASK = 2048
+_NO_TURN = (0.0, 0.0, 0.0, 0.0, ANGLE_TOLERANCE)
+_MALFORMED = (TypeError, ValueError, OverflowError)
+
+
+class Solver:
+    """Inverse kinematics for one model, in metres and radians. It never changes, so threads may share it.
+
+    A goal that cannot be met is a result. Bad input raises ``InputError``, a ``ValueError``.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.joint_names = list(model.joint_names)
+        self._count = n = len(model.joint_names)
+        codes = Codes.of(model.chain) if model.chain else Codes(np.zeros(n, np.int64), np.zeros(n), (0,))
+        self.codes = codes.possible
+        self._context = Context(codes, model.lattice.grid.spacing * max(model.lattice.grid.rows.shape))
+        self._tables = lay_out(model, codes)
+        self._one = entry_point(solve_one, self._tables, empty(n), 0, 0, 0.0, 0.0, 0.0, 0.0, _NO_TURN)
+        self._lattice_starts = model.network is None
+        self._has_finger = model.finger_axis is not None
+
+    @classmethod
+    def load(cls, path: PathLike) -> Solver:
+        return cls(Model.load(path))
+
+    def warm_up(self) -> None:
+        """Load, or on first use compile, every kernel that a request can reach."""
+        self.solve_many(self.model.lattice.position[:1])
+        if self.model.chain:
+            self.fingertip(self.model.lattice.joints[0])
+
+    # ``reach`` and ``_oriented`` hand ordinary arguments straight to the kernel, which checks the numbers.
+    # Anything unusual or refused goes on to ``solve``, which handles it or words the error.
+
+    def reach(self, point: Any, seed: Any = None, tolerance: float = TOLERANCE) -> Result:
+        """Put the fingertip on ``point``. With a seed, stay on its branch wherever that branch gets there."""
+        try:
+            x, y, z = point.tolist() if type(point) is ndarray else point
+            result = Result()
+            if seed is None:
+                joints, options, fits = empty(self._count), REACH, self._lattice_starts
+            else:
+                joints, options = array(seed, float), SEEDED
+                fits = joints.shape == (self._count,)
+            if fits:
+                result._outcome = outcome = self._one(
+                    self._tables, joints, options, -1, x, y, z, tolerance, _NO_TURN
+                )
+                if outcome[0] < BAD_POINT:
+                    result.joints = joints
+                    result._context = self._context
+                    return result
+        except _MALFORMED:
+            pass
+        return self.solve(point, seed=seed, tolerance=tolerance)
+
+    def _oriented(
+        self, kind: int, point: Any, turn: Any, seed: Any, tolerance: float, angle: float
+    ) -> Result | None:
+        try:
+            x, y, z = point.tolist() if type(point) is ndarray else point
+            turn = turn.tolist() if type(turn) is ndarray else turn
+            turn = (*turn, angle) if kind == POSE else (*turn, 0.0, angle)
+            joints = empty(self._count) if seed is None else array(seed, float)
+            if self._has_finger and len(turn) == 5 and (seed is None or joints.shape == (self._count,)):
+                options = kind if seed is None else kind | SEEDED
+                result = Result()
+                result._outcome = outcome = self._one(
+                    self._tables, joints, options, -1, x, y, z, tolerance, turn
+                )
+                if outcome[0] < BAD_POINT:
+                    result.joints = joints
+                    result._context = self._context
+                    return result
+        except _MALFORMED:
+            pass
+        return None
+
+    def aim(
+        self,
+        point: Any,
+        seed: Any = None,
+        tolerance: float = TOLERANCE,
+        angle_tolerance: float = ANGLE_TOLERANCE,
+    ) -> Result:
+        """Make the finger's ray pass through ``point``, near or far, preferring an outstretched arm."""
+        return self._oriented(AIM, point, (0.0, 0.0, 0.0), seed, tolerance, angle_tolerance) or self.solve(
+            point, "aim", seed=seed, tolerance=tolerance, angle_tolerance=angle_tolerance
+        )
+
+    def reach_along(
+        self,
+        point: Any,
+        direction: Any,
+        seed: Any = None,
+        tolerance: float = TOLERANCE,
+        angle_tolerance: float = ANGLE_TOLERANCE,
+    ) -> Result:
+        """Put the fingertip on ``point`` with the finger along ``direction``."""
+        return self._oriented(ALONG, point, direction, seed, tolerance, angle_tolerance) or self.solve(
+            point,
+            "along",
+            direction=direction,
+            seed=seed,
+            tolerance=tolerance,
+            angle_tolerance=angle_tolerance,
+        )
+
+    def reach_pose(
+        self,
+        point: Any,
+        quat_xyzw: Any,
+        seed: Any = None,
+        tolerance: float = TOLERANCE,
+        angle_tolerance: float = ANGLE_TOLERANCE,
+    ) -> Result:
+        """Give the tip frame a full pose. Solved whenever a posture is found within both tolerances."""
+        return self._oriented(POSE, point, quat_xyzw, seed, tolerance, angle_tolerance) or self.solve(
+            point,
+            "pose",
+            orientation=quat_xyzw,
+            seed=seed,
+            tolerance=tolerance,
+            angle_tolerance=angle_tolerance,
+        )
+
+    def estimate(self, point: ArrayLike, code: int | None = None) -> Array:
+        """Unrefined joints: the lattice's one linear step, or the network's output if the model has one."""
+        return self.solve(point, code=code, refine=False).joints
+
+    def solve(self, point: ArrayLike, goal: str = "reach", **options: Any) -> Result:
+        """One goal of any kind, with the options of ``solve_many``."""
+        return self._solve(point, goal, False, False, **options)[0][0]
+
+    def reach_many(self, points: ArrayLike, seed: Any = None, tolerance: float = TOLERANCE) -> Batch:
+        """``reach`` for each row of ``points``, on every core."""
+        return self.solve_many(points, seed=seed, tolerance=tolerance)
+
+    def solve_many(self, points: ArrayLike, goal: str = "reach", **options: Any) -> Batch:
+        """Independent goals: "reach", "aim", "along" (with ``direction``) or "pose" (with ``orientation``, xyzw).
+
+        ``direction``, ``orientation`` and ``seed`` take one value for all, or a row for each point. Also:
+        ``tolerance``, ``angle_tolerance``; ``code``, a configuration code to demand; ``best_effort``, to accept
+        the nearest posture; ``follow``, to fail rather than leave the seed's branch; ``refine=False``, for the
+        raw estimate; ``frame``, the name of the frame that the goals are in; ``threads``, by default all cores.
+        """
+        return self._solve(points, goal, True, False, **options)[0]
+
+    def solutions(self, point: ArrayLike, goal: str = "reach", **options: Any) -> list[Result]:
+        """One solution for each configuration code that meets the goal, in the order of the codes."""
+        self._chain("listing solutions")
+        results = (self.solve(point, goal, **(options | {"code": code})) for code in self.codes)
+        return [result for result in results if result.ok]
+
+    def path(self, points: ArrayLike, goal: str = "reach", **options: Any) -> Path:
+        """One continuous joint path through the points, on a branch that lasts, and the seed's if that does."""
+        self._chain("a path")
+        if options.get("best_effort") or not options.get("refine", True):
+            raise InputError("a path is exact or fails: it takes neither best effort nor a raw estimate")
+        batch, met = self._solve(points, goal, True, True, **options)
+        steps = Batch(batch.joints[:met], batch._outcomes[:met], self._context)
+        return Path(steps, batch[met] if met < len(batch) else None)
+
+    def line(
+        self, start: ArrayLike, end: ArrayLike, goal: str = "reach", *, step: float = 1e-3, **options: Any
+    ) -> Path:
+        """``path`` along a straight line, with points at most ``step`` apart."""
+        return self.path(requests.line_points(start, end, step), goal, **options)
+
+    def fingertip(self, joints: ArrayLike) -> Array:
+        """The position, by the model, for one posture or rows of them."""
+        return self._chain("a fingertip position").fingertips(joints)
+
+    def ray(self, joints: ArrayLike) -> tuple[Array, Array]:
+        """The fingertip's position and the finger's direction."""
+        requests.check_finger(self.model, "ray")
+        tip = self._chain("a ray").frames(joints)[..., -1, :3, :]
+        return tip[..., 3], tip[..., :3] @ self.model.finger_axis
+
+    def pose(self, joints: ArrayLike) -> tuple[Array, Array]:
+        """The tip frame's position and quaternion (xyzw)."""
+        requests.check_finger(self.model, "pose")
+        tip = self._chain("a pose").frames(joints)[..., -1, :3, :]
+        return tip[..., 3], requests.quaternion_of(tip[..., :3])
+
+    def code(self, joints: ArrayLike) -> int:
+        """The configuration code λ of one posture."""
+        return int(self._context.codes.code(self._chain("a configuration code").postures(joints))[0])
+
+    def _chain(self, need: str) -> Chain:
+        if self.model.chain is None:
+            raise InputError(
+                f"{need} needs kinematics, which a model trained with --method som does not have"
+            )
+        return self.model.chain
+
+    @cached_property
+    def _rows(self) -> Function:
+        rows = empty((0, 3))
+        return entry_point(solve_rows, self._tables, rows, rows, rows, 0, 0, 0.0, 0.0, False)
+
+    def _solve(
+        self,
+        points: Any,
+        goal: str,
+        many: bool,
+        as_path: bool,
+        *,
+        direction: Any = None,
+        orientation: Any = None,
+        seed: Any = None,
+        tolerance: float = TOLERANCE,
+        angle_tolerance: float = ANGLE_TOLERANCE,
+        code: int | None = None,
+        best_effort: bool = False,
+        follow: bool = False,
+        refine: bool = True,
+        frame: str | None = None,
+        threads: int | None = None,
+    ) -> tuple[Batch, int]:
+        model = self.model
+        options = requests.options_of(model, goal, seed is not None, best_effort, follow, refine)
+        goals = requests.into_model_frame(
+            model, requests.goal_rows(goal, points, direction, orientation, many), frame
+        )
+        count = len(goals)
+        joints = (
+            empty((count, self._count))
+            if seed is None
+            else requests.per_row(seed, "the seed", count, self._count)
+        )
+        settings = (self._check_code(code, refine), *requests.tolerances(tolerance, angle_tolerance), as_path)
+        if options & RAW:
+            options &= ~SEEDED
+        if model.network and options & ~RAW == REACH:
+            joints, options = self._from_network(goals, code), options | SEEDED
+
+        outcomes = empty((count, 3))
+        if as_path or count < 2 * ROWS_A_TASK:
+            stop = self._rows(self._tables, goals, joints, outcomes, options, *settings) if count else 0
+        else:
+            stop = self._on_threads(goals, joints, outcomes, (options, *settings), threads)
+        if stop < count and outcomes[stop, 0] >= BAD_POINT:
+            where = f"target {stop} (from 0): " * many
+            raise requests.refusal(
+                model, int(outcomes[stop, 0]), goals[stop], joints[stop], settings[1:3], where
+            )
+        return Batch(joints, outcomes, self._context), stop
+
+    def _on_threads(
+        self, goals: Array, joints: Array, outcomes: Array, settings: Any, threads: int | None
+    ) -> int:
+        def task(start: int) -> int:
+            rows = slice(start, start + size)
+            done = self._rows(self._tables, goals[rows], joints[rows], outcomes[rows], *settings)
+            return start + done if done < len(goals[rows]) else len(goals)
+
+        threads = threads or len(os.sched_getaffinity(0))
+        size = max(ROWS_A_TASK, len(goals) // (8 * threads))
+        with ThreadPoolExecutor(threads) as pool:
+            return min(pool.map(task, range(0, len(goals), size)))
+
+    def _check_code(self, code: int | None, refine: bool) -> int:
+        if code is None:
+            return ANY_CODE
+        if code not in self.codes:
+            raise InputError(
+                f"this arm has no configuration code {code!r}; it has {', '.join(map(str, self.codes))}"
+            )
+        if self.model.network is None and not (refine and self.model.chain):
+            raise InputError(
+                "the lattice's estimate cannot follow a configuration code; refine it, or train a network"
+            )
+        return int(code)
+
+    def _from_network(self, goals: Array, code: int | None) -> Array:
+        """Without a code, the lattice supplies one that reaches the target."""
+        assert self.model.network is not None
+        points = np.clip(np.nan_to_num(goals), -1e3, 1e3)
+        if code is None:
+            guesses = empty((len(points), self._count))
+            self._rows(self._tables, points, guesses, empty(points.shape), RAW, ANY_CODE, 1.0, 1.0, False)
+        codes = self._context.codes.code(guesses) if code is None else np.full(len(points), code)
+        return np.clip(
+            self.model.network.predict(points, codes), self.model.lower, self.model.upper, order="C"
+        )

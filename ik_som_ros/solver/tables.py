@@ -1,0 +1,42 @@
+"""Lay a model out for the kernels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ik_som_ros.kernels import learning
+from ik_som_ros.kernels.records import PAGE_JOINTS, POSTURES, Tables
+from ik_som_ros.kinematics.chain import pack_limits
+from ik_som_ros.kinematics.codes import Codes
+from ik_som_ros.kinematics.obstacles import Clearance
+from ik_som_ros.models.grid import Grid
+from ik_som_ros.models.model import Model
+
+
+def lay_out(model: Model, codes: Codes) -> Tables:
+    n, lattice, atlas = len(model.joint_names), model.lattice, model.atlas
+    arms = (
+        Clearance(model.chain, model.obstacles).packed
+        if model.chain
+        else pack_limits(model.lower, model.upper)
+    )
+    arm = arms[0]
+    arm["trust"], arm["bit"][:n], arm["straight"][:n] = lattice.trust, codes.bits, codes.straight
+    if model.finger_axis is not None:
+        arm["finger"] = model.finger_axis
+
+    # One node's numbers sit together, so that a solve touches two cache lines of the lattice.
+    steps = np.concatenate([lattice.joints[..., None], lattice.jacobian], axis=2).reshape(-1, 4 * n)
+    nodes = np.concatenate([lattice.position, steps], axis=1, dtype=np.float32)
+    pages = np.empty((len(atlas.postures) if atlas else 0, PAGE_JOINTS + n, POSTURES), np.float32)
+    if atlas:
+        learning.fill_pages(arms, atlas.postures, pages)
+    page_of_cell = _place(arm["atlas"], atlas.grid) if atlas else np.zeros(0, np.int32)
+    return Tables(arms, _place(arm["lattice"], lattice.grid), nodes, page_of_cell, pages)
+
+
+def _place(record: Any, grid: Grid) -> Any:
+    record["corner"], record["spacing"], record["shape"] = grid.corner, grid.spacing, grid.rows.shape
+    return grid.rows.flatten()
