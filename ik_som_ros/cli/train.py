@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ik_som_ros.errors import InputError
 
 if TYPE_CHECKING:
+    from ik_som_ros.kinematics.chain import Chain
     from ik_som_ros.models.model import Model
+    from ik_som_ros.models.training import LatticeSettings, Progress
+    from ik_som_ros.samples import Samples
 
 
 @click.command("train")
@@ -30,53 +35,158 @@ if TYPE_CHECKING:
     "--obstacles", metavar="YAML", help="A floor, keep-out boxes and link radii, kept in the model."
 )
 @click.option("--cells", type=int, help="Cells along the workspace's longest side. [default: 48]")
+@click.option("--servo-map", metavar="YAML", help="Keep the joints within this servo map's soft limits.")
+@click.option("--frame", metavar="NAME", help="The frame of pairs whose file names none.")
+@click.option("--report", metavar="FILE", help="Write what was learned from the pairs: .html, or .png.")
+@click.option("--export-urdf", metavar="FILE", help="Write the geometry learned from the pairs.")
 @click.option("-o", "--output", required=True, metavar="NPZ", help="The model file to write.")
-def command(
-    urdf: str | None,
-    base: str | None,
-    tip: str | None,
-    samples: str | None,
-    method: str,
-    finger_axis: tuple[float, float, float] | None,
-    obstacles: str | None,
-    cells: int | None,
-    output: str,
-) -> None:
+def command(**given: Any) -> None:
     """Train a model from a URDF, from measured pairs, or from both."""
     from ik_som_ros.cli.progress import stages
-    from ik_som_ros.kinematics.obstacles import read_obstacles
-    from ik_som_ros.kinematics.urdf import read_chain
     from ik_som_ros.models.description import describe
-    from ik_som_ros.models.training import LatticeSettings, train_from_chain, train_from_pairs
+
+    options = Options(**given)
+    with stages() as progress:
+        model = (
+            _lattice_alone(options, progress) if options.method == "som" else _with_chain(options, progress)
+        )
+        if options.method == "network":
+            from ik_som_ros.models.network_training import with_network
+
+            model = with_network(model, progress=progress)
+        lines = describe(model) + (_findings(options, model) if model.learned else [])
+    model.save(options.output)  # Last, so that any failure leaves the old model as it was.
+    click.echo("\n".join([*lines, f"wrote {options.output}"]))
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command's options. Those that make no sense together are refused."""
+
+    urdf: str | None
+    base: str | None
+    tip: str | None
+    samples: str | None
+    method: str
+    finger_axis: tuple[float, float, float] | None
+    obstacles: str | None
+    cells: int | None
+    servo_map: str | None
+    frame: str | None
+    report: str | None
+    export_urdf: str | None
+    output: str
+
+    def __post_init__(self) -> None:
+        if not (self.urdf or self.samples):
+            raise InputError("give --urdf, --samples or both")
+        if self.method == "som":
+            unfit = ("urdf", "obstacles", "finger_axis", "servo_map", "report", "export_urdf")
+            self._refuse(
+                unfit, "does not go with --method som, which takes --samples alone and has no kinematics"
+            )
+        if not self.urdf:
+            self._refuse(("base", "tip", "obstacles"), "needs --urdf")
+        if not self.samples:
+            self._refuse(("frame", "report", "export_urdf"), "needs --samples")
+        files = (
+            self.urdf,
+            self.samples,
+            self.obstacles,
+            self.servo_map,
+            self.report,
+            self.export_urdf,
+            self.output,
+        )
+        paths = [Path(name).expanduser().resolve() for name in files if name]
+        for path in paths:
+            if paths.count(path) > 1:
+                raise InputError(f"{path} is named twice; give each output a file of its own")
+
+    def _refuse(self, names: tuple[str, ...], reason: str) -> None:
+        for name in names:
+            if getattr(self, name):
+                raise InputError(f"--{name.replace('_', '-')} {reason}")
+
+    @property
+    def settings(self) -> LatticeSettings:
+        from ik_som_ros.models.training import LatticeSettings
+
+        return LatticeSettings() if self.cells is None else LatticeSettings(cells=self.cells)
+
+
+def _pairs(options: Options, chain: Chain | None = None) -> Samples:
+    from ik_som_ros.calibration.evaluation import sliding_names
     from ik_som_ros.samples import read_samples
 
-    if not (urdf or samples):
-        raise InputError("give --urdf, --samples or both")
-    if method == "som" and (urdf or obstacles or finger_axis or not samples):
-        raise InputError(
-            "--method som takes --samples alone: it has no kinematics for a URDF, obstacles or a finger"
-        )
-    settings = LatticeSettings() if cells is None else LatticeSettings(cells=cells)
-    chain = read_chain(urdf, base, tip) if urdf else None
-    fence = read_obstacles(obstacles) if obstacles else None
+    path = str(options.samples)
+    pairs = (
+        read_samples(path, chain.joint_names, prismatic=sliding_names(chain)) if chain else read_samples(path)
+    )
+    if options.frame and pairs.frame not in ("", options.frame):
+        raise InputError(f"{path}: the pairs are in {pairs.frame}, not in {options.frame}")
+    return replace(pairs, frame=options.frame or pairs.frame)
 
-    model: Model
-    with stages() as progress:
-        if method == "som" and samples:
-            pairs = read_samples(samples)
-            model = train_from_pairs(
-                pairs.joint_names,
-                pairs.joints,
-                pairs.positions,
-                settings,
-                frame=pairs.frame,
-                progress=progress,
-            )
-        elif chain and not samples:
-            model = train_from_chain(
-                chain, settings, finger_axis=finger_axis, obstacles=fence, progress=progress
-            )
-        else:
-            raise InputError("fitting a chain to pairs is not available")
-    model.save(output)
-    click.echo("\n".join([*describe(model), f"wrote {output}"]))
+
+def _lattice_alone(options: Options, progress: Progress) -> Model:
+    from ik_som_ros.models.training import train_from_pairs
+
+    pairs = _pairs(options)
+    return train_from_pairs(
+        pairs.joint_names,
+        pairs.joints,
+        pairs.positions,
+        options.settings,
+        frame=pairs.frame,
+        progress=progress,
+    )
+
+
+def _with_chain(options: Options, progress: Progress) -> Model:
+    from ik_som_ros.hardware.servo_map import read_servo_map
+    from ik_som_ros.kinematics.obstacles import read_obstacles
+    from ik_som_ros.kinematics.urdf import read_chain
+    from ik_som_ros.models.training import train_from_chain
+
+    settings, axis = options.settings, options.finger_axis
+    chain = read_chain(options.urdf, options.base, options.tip) if options.urdf else None
+    fence = read_obstacles(options.obstacles) if options.obstacles else None
+    servos = read_servo_map(options.servo_map) if options.servo_map else None
+    limits = {servo.name: (servo.lower, servo.upper) for servo in servos.servos} if servos else None
+    if chain and not options.samples:
+        if limits:
+            from ik_som_ros.calibration.framing import within
+
+            chain = within(chain, limits)
+        return train_from_chain(chain, settings, finger_axis=axis, obstacles=fence, progress=progress)
+
+    from ik_som_ros.calibration.retraining import Start, retrain
+
+    pairs = _pairs(options, chain)
+    if servos and pairs.calibration not in ("", servos.fingerprint):
+        raise InputError(
+            f"{options.samples}: the pairs were recorded under the servo calibration {pairs.calibration}, "
+            f"and {options.servo_map} is {servos.fingerprint}; collect them again"
+        )
+    return retrain(pairs, Start(chain, limits, fence, axis), settings, progress=progress)
+
+
+def _findings(options: Options, model: Model) -> list[str]:
+    """Write the report and the URDF, if asked, and say what was found."""
+    from ik_som_ros.reports.findings import arm_findings, learned_parts, outlook
+
+    chain, learned, study = learned_parts(model)
+    lines = arm_findings(model) + [outlook(study)] * (not study.echo)
+    if options.export_urdf:
+        from ik_som_ros.kinematics.urdf_export import export_urdf
+
+        drawn = (options.urdf, model.drawing) if options.urdf and model.drawing else None
+        lines.append(
+            f"wrote {options.export_urdf}: {export_urdf(options.export_urdf, chain, learned.backlash, drawn)}"
+        )
+    if options.report:
+        from ik_som_ros.reports.page import write_report
+
+        write_report(options.report, model)
+        lines.append(f"wrote {options.report}")
+    return lines

@@ -103,10 +103,11 @@ class Learned:
 
     def describe(self) -> list[str]:
         """Lines for ``ik-som info``."""
-        lines = [f"error of the drawing: {self.before}"] if self.before else []
-        lines.append(f"held-out error: {self.after}")
+        lines = [f"held-out error: {self.after}"]
+        if self.before:
+            lines.append(f"error of the drawing: {self.before}")
         if self.study:
             lines.append(f"learned: {', '.join(stage.name for stage in self.study.stages if stage.kept)}")
-        return (
-            lines + [f"also takes targets in {self.sensor_frame}"] * bool(self.sensor_frame) + [*self.notes]
-        )
+        if self.sensor_frame:
+            lines.append(f"also takes targets in {self.sensor_frame}")
+        return lines + [f"note: {note}" for note in self.notes]
