@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ik_som_ros.errors import InputError
 
 MIN_JOINTS, MAX_JOINTS = 2, 12
+
+
+class Pair(NamedTuple):
+    """One pair as it is recorded. The fields mean what they do in ``Samples``."""
+
+    joint_names: tuple[str, ...]
+    joints: Sequence[float]
+    position: Sequence[float]
+    frame: str
+    time: float
+    approach: Sequence[int]
+    measured: bool
+    calibration: str
 
 
 def _unknown() -> np.ndarray:
@@ -64,6 +78,13 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.joints)
+
+    def __iter__(self) -> Iterator[Pair]:
+        arrays = self.joints, self.positions, self.times, self.approach, self.measured
+        for joints, position, time, approach, measured in zip(*(a.tolist() for a in arrays), strict=True):
+            yield Pair(
+                self.joint_names, joints, position, self.frame, time, approach, measured, self.calibration
+            )
 
     def subset(self, rows: Any) -> Samples:
         """The pairs that a slice, a mask or an array of indices picks."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 
 from ik_som_ros.files import PathLike
-from ik_som_ros.samples.pairs import Samples
+from ik_som_ros.samples.pairs import Pair, Samples
 from ik_som_ros.tables import write_table
 from ik_som_ros.tables.headings import split_heading
 
@@ -20,10 +20,10 @@ def approach_column(joint: str) -> str:
     return f"{joint}_approach"
 
 
-def header_of(samples: Samples) -> list[str]:
-    """The headings of the file that holds these pairs."""
-    joints = [_joint_heading(name, name in samples.prismatic) for name in samples.joint_names]
-    approaches = map(approach_column, samples.joint_names)
+def header_of(joint_names: Sequence[str], prismatic: Collection[str] = ()) -> list[str]:
+    """The headings of a file of pairs."""
+    joints = [_joint_heading(name, name in prismatic) for name in joint_names]
+    approaches = map(approach_column, joint_names)
     return [*joints, "x", "y", "z", "frame", "time", *approaches, "measured", "calibration", VERSION_COLUMN]
 
 
@@ -34,15 +34,13 @@ def _joint_heading(name: str, slides: bool) -> str:
     return f"{name} (rad)" if split_heading(name)[1] else name
 
 
-def rows_of(samples: Samples) -> Iterator[list[object]]:
+def row_of(pair: Pair) -> list[object]:
     """The cells under ``header_of``, to a nanometre, a nanoradian and a millisecond."""
-    arrays = samples.joints.round(9), samples.positions.round(9), samples.times.round(3), samples.approach
-    columns = [array.tolist() for array in (*arrays, samples.measured.astype(int))]
-    for joints, position, time, approach, measured in zip(*columns, strict=True):
-        when = time if math.isfinite(time) else None
-        yield [*joints, *position, samples.frame, when, *approach, measured, samples.calibration, VERSION]
+    numbers = [round(value, 9) for value in (*pair.joints, *pair.position)]
+    time = round(pair.time, 3) if math.isfinite(pair.time) else None
+    return [*numbers, pair.frame, time, *pair.approach, int(pair.measured), pair.calibration, VERSION]
 
 
 def write_samples(path: PathLike, samples: Samples) -> None:
     """Replace ``path`` with these pairs, atomically."""
-    write_table(path, header_of(samples), rows_of(samples))
+    write_table(path, header_of(samples.joint_names, samples.prismatic), map(row_of, samples))
