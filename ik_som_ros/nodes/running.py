@@ -38,11 +38,14 @@ def multi_threaded(node: Node) -> list[Executor]:
 
 
 def run_node(
-    create: Callable[[], Node], executors: Callable[..., Iterable[Executor]] = single_threaded
+    create: Callable[[], Node],
+    executors: Callable[..., Iterable[Executor]] = single_threaded,
+    wind_down: Callable[..., None] = lambda _node: None,
 ) -> None:
     """Create a node and spin it until a signal arrives or ``stopping`` is set.
 
-    ``destroy_node`` is then called while ROS still works, so a node overrides it to leave a safe state.
+    ``wind_down`` is then called while the node still spins, and ``destroy_node`` while ROS still works.
+    A node uses either to leave a safe state.
     An ``IkSomError`` from ``create`` is printed as one line, and the process exits with 2.
     """
     for number in _STOP_SIGNALS:
@@ -58,6 +61,7 @@ def run_node(
                 # A signal delivered to another thread is handled only when this one wakes.
                 while not stopping.wait(0.2):
                     pass
+                wind_down(node)
         finally:
             node.destroy_node()
     except IkSomError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 
 from ik_som_ros.errors import InputError
+from ik_som_ros.nodes.parameters import described
 
 try:
     import tf2_ros
@@ -26,7 +28,12 @@ class TransformError(InputError):
     """A frame is unknown, or its transform is stale."""
 
 
-def open_transforms(node: Node, max_age: float = 0.5) -> Transforms | None:
+@dataclass(frozen=True)
+class TfSettings:
+    max_transform_age: float = described(0.5, "A moving transform is stale once this old, in s.", (0.01, 60))
+
+
+def open_transforms(node: Node, max_age: float = TfSettings.max_transform_age) -> Transforms | None:
     """Start listening to TF, or say in one line why not."""
     if _ABSENT:
         node.get_logger().info(f"TF is off, because {_ABSENT} is not installed")

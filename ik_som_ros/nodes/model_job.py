@@ -1,0 +1,61 @@
+"""The IK node's child process: it learns or vets a model, so that the node neither stalls nor crashes.
+
+It takes a job as JSON, and prints its verdict as JSON.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from typing import Any
+
+from ik_som_ros.calibration.replacement import judge, mismatch
+from ik_som_ros.errors import IkSomError
+from ik_som_ros.models.model import Model
+from ik_som_ros.nodes.processes import end_with_parent
+from ik_som_ros.solver import Solver
+
+
+def vet(candidate: str, serving: str, force: bool = False) -> dict[str, Any]:
+    new, old = Model.load(candidate), Model.load(serving)
+    if reason := mismatch(new, old):
+        return {"ok": False, "message": reason}
+    Solver(new).warm_up()
+    if force:
+        return {"ok": True, "message": "loaded without a comparison"}
+    verdict = judge(new, old)
+    return {"ok": bool(verdict.replace), "message": verdict.reason}
+
+
+def learn(candidate: str, serving: str, samples: str, report: str) -> dict[str, Any]:
+    # Here, so that vetting does not wait for SciPy and Matplotlib to load.
+    from ik_som_ros.calibration.retraining import retrain
+    from ik_som_ros.samples import read_samples
+
+    old = Model.load(serving)
+    new = retrain(read_samples(samples, old.joint_names), old)
+    new.save(candidate)
+    if report:
+        from ik_som_ros.reports.page import write_report
+
+        write_report(report, new)
+    assert new.learned is not None
+    verdict = vet(candidate, serving)
+    verdict["message"] = " ".join([verdict["message"].rstrip(".") + ".", *new.learned.notes])
+    return verdict | {"held_out_error": new.learned.held_out_error}
+
+
+def main() -> None:
+    end_with_parent()
+    os.nice(5)
+    job = json.loads(sys.argv[1])
+    try:
+        verdict = (learn if "samples" in job else vet)(**job)
+    except IkSomError as error:
+        verdict = {"ok": False, "message": str(error)}
+    print(json.dumps(verdict))
+
+
+if __name__ == "__main__":
+    main()
