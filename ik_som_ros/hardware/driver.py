@@ -135,7 +135,8 @@ class Driver:
                 controller.limp()
             self.mover.place(self.mover.position, "the arm was made limp")
             self._cause = ""
-            self._look()
+            with suppress(HardwareError):  # An overheated servo is limp all the same.
+                self._look()
             return self.status.message
 
     def close(self) -> str:
@@ -156,18 +157,25 @@ class Driver:
             raise HardwareError("the driver was stopped; call enable")
 
     def _drive(self, now: float) -> None:
-        step = (
-            self.period if self._last_step is None else min(now - self._last_step, LONGEST_STEP * self.period)
-        )
-        self._last_step = now if self.mover.move else None
-        commanded = self.mover.advance(step)
         with self._using() as controller:
-            measured = controller.send(takeover.pulses_of(commanded, self.servo_map))
+            link, commanded = controller.link, self.mover.position
+            errors, clock_offset = link.errors, now - link.wire.now()
+            measured = controller.confirm()
+            if link.errors == errors:
+                commanded = self.mover.advance(self._step(link.wire.now() + clock_offset))
+                controller.send(takeover.pulses_of(commanded, self.servo_map))
+            if link.errors > errors and self.mover.move:  # A step that arrived late starts the clock anew.
+                self._last_step = link.wire.now() + clock_offset
         angles = takeover.angles_of(measured, self.servo_map) or commanded
         self.mover.settle(angles)
         self.status = Status(State.ENABLED, "enabled", angles, self.mover.move is not None, commanded)
         if self._stopping and not self.status.moving:
             self._disable()
+
+    def _step(self, now: float) -> float:
+        """How many seconds of the move this update covers."""
+        last, self._last_step = self._last_step, now if self.mover.move else None
+        return self.period if last is None else min(max(now - last, 0.0), LONGEST_STEP * self.period)
 
     def _disable(self) -> None:
         self.mover.place(self.mover.position, "stopped")

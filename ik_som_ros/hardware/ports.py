@@ -17,6 +17,10 @@ from ik_som_ros.errors import HardwareError
 from ik_som_ros.files import cache_folder
 
 BY_ID = Path("/dev/serial/by-id")
+PLUG_ADVICE = (
+    f"Plug the controller in with a cable that carries data, and look in {BY_ID}. "
+    "If the port appears and then vanishes, remove brltty."
+)
 POLOLU_VENDOR = 0x1FFB
 #: The window size that our simulator gives its pseudo-terminal. No serial adapter reports one.
 SIMULATOR_MARK = struct.pack("4H", 0x696B, 0x736F, 0x6D73, 0x696D)
@@ -56,10 +60,7 @@ def explain(path: str, error: Exception) -> str:
     if number == errno.ENOENT and path == str(simulated_port()):
         return "waiting for the simulated arm. For a real one, give the parameter `port`."
     if number == errno.ENOENT:
-        return (
-            f"{path} does not exist. Plug the controller in with a cable that carries data, and look "
-            f"in {BY_ID}. If the port appears and then vanishes, remove brltty."
-        )
+        return f"{path} does not exist. {PLUG_ADVICE}"
     if number in (errno.EACCES, errno.EPERM):
         return f"no permission to open {path}. Run `sudo usermod -aG dialout $USER`, then log out and in."
     if number in (errno.EBUSY, errno.EAGAIN):

@@ -9,7 +9,8 @@ from typing import Any
 
 from ik_som_ros.errors import InputError
 from ik_som_ros.files import PathLike, atomic_write, read_yaml
-from ik_som_ros.hardware.servos import WIRINGS, Servo, ServoMap
+from ik_som_ros.hardware.servos import Servo, ServoMap
+from ik_som_ros.hardware.wirings import WIRINGS
 
 VERSION = 1
 ANGLE_KEYS = {"lower_deg": "lower", "upper_deg": "upper", "park_deg": "park"}
@@ -94,18 +95,7 @@ def _servo(name: str, entry: Any, unit: str) -> Servo:
     )
     if entry.get("reversed", servo.reversed) != servo.reversed:
         raise InputError(f"{name}: by its known angles, reversed must be {str(servo.reversed).lower()}")
-    _check_degrees(servo)
     return servo
-
-
-def _check_degrees(servo: Servo) -> None:
-    """Radians typed as degrees would sweep a servo's whole travel within a few "degrees", at a stroke."""
-    per_degree = abs(servo.pulses[-1] - servo.pulses[0]) / math.degrees(servo.angles[-1] - servo.angles[0])
-    if per_degree > 200:
-        raise InputError(
-            f"{servo.name}: the pulse changes by {per_degree:.0f} a degree, where a servo needs about 10; "
-            "give the angles in degrees, not radians"
-        )
 
 
 def _known_angle(where: str, point: Any, unit: str) -> tuple[float, float]:

@@ -15,32 +15,10 @@ from itertools import pairwise
 import numpy as np
 
 from ik_som_ros.errors import InputError
+from ik_som_ros.hardware.wirings import WIRINGS, Wiring
 
 MAX_SERVOS = 16
 ROUNDING = 1e-4  # rad: a limit written to four decimals in a URDF still equals its value in degrees
-
-
-@dataclass(frozen=True)
-class Wiring:
-    """What a kind of controller accepts."""
-
-    unit: str  # the pulse's key in a servo map
-    lowest: int
-    highest: int
-    channels: range
-    baud: int
-
-    @property
-    def measures(self) -> bool:
-        return self.unit == "count"
-
-
-WIRINGS = {
-    "arduino": Wiring("pulse_us", 400, 2600, range(16), 115200),
-    "maestro": Wiring("pulse_us", 400, 2600, range(24), 115200),
-    "ssc32": Wiring("pulse_us", 500, 2500, range(32), 9600),
-    "feetech": Wiring("count", 0, 4095, range(1, 254), 1_000_000),
-}
 
 
 def _along(xs: Sequence[float], ys: Sequence[float], x: float) -> float:
@@ -69,6 +47,12 @@ class Servo:
             raise InputError(f"{self.name}: needs two or more different known angles")
         if not (min(steps) > 0 or max(steps) < 0):
             raise InputError(f"{self.name}: the pulses must only rise or only fall as the angle rises")
+        # Radians typed as degrees would sweep the servo's whole travel within a few "degrees", at a stroke.
+        if (per_degree := abs(sum(steps)) / math.degrees(self.angles[-1] - self.angles[0])) > 200:
+            raise InputError(
+                f"{self.name}: the pulse changes by {per_degree:.0f} a degree, where a servo needs about 10; "
+                "give the angles in degrees, not radians"
+            )
         if not self.lower < self.upper:
             raise InputError(f"{self.name}: the lower limit must be below the upper limit")
         if not self.lower <= self.park <= self.upper:

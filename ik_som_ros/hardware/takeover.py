@@ -15,7 +15,7 @@ def angles_of(pulses: Pulses, servo_map: ServoMap) -> list[float] | None:
     """Every joint's angle, or None if any is unknown."""
     if any(servo.channel not in pulses for servo in servo_map.servos):
         return None
-    return [_angle(servo, pulses[servo.channel]) for servo in servo_map.servos]
+    return [_angle(servo, pulses[servo.channel], servo_map) for servo in servo_map.servos]
 
 
 def pulses_of(angles: list[float], servo_map: ServoMap) -> dict[int, int]:
@@ -33,7 +33,9 @@ def starting_angles(reading: Reading, servo_map: ServoMap, at_park: bool) -> lis
             f"limp servos cannot report their angles ({', '.join(limp)}), and jump to their first pulse. "
             "Put the arm at park by hand, then confirm that with enable_at_park."
         )
-    angles = [_angle(s, known[s.channel]) if s.channel in known else s.park for s in servo_map.servos]
+    angles = [
+        _angle(s, known[s.channel], servo_map) if s.channel in known else s.park for s in servo_map.servos
+    ]
     for servo, angle in zip(servo_map.servos, angles, strict=True):
         if not servo.lower - STRAY <= angle <= servo.upper + STRAY:
             raise HardwareError(
@@ -49,9 +51,9 @@ def pulse_limits(pulses: Pulses, servo_map: ServoMap) -> dict[int, tuple[int, in
     return {channel: (min(span), max(span)) for channel, span in spans.items()}
 
 
-def _angle(servo: Servo, pulse: int) -> float:
-    """Rounding to a whole pulse must not turn park into another angle, or a limit into one outside it."""
+def _angle(servo: Servo, pulse: int, servo_map: ServoMap) -> float:
+    """Rounding a pulse must not turn park into another angle, or a limit into one outside it."""
     for landmark in (servo.park, servo.lower, servo.upper):
-        if round(servo.pulse(landmark)) == pulse:
+        if abs(round(servo.pulse(landmark)) - pulse) < servo_map.wiring.read_step:
             return landmark
     return servo.angle(pulse)

@@ -70,9 +70,8 @@ class Arduino(Controller):
         self._command("E")
         self.send(pulses)
 
-    def send(self, pulses: Pulses) -> Pulses:
+    def send(self, pulses: Pulses) -> None:
         self._command("S", *(number for pair in pulses.items() for number in pair))
-        return {}
 
     def hold(self) -> None:
         self._command("H")

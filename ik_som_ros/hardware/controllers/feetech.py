@@ -94,12 +94,13 @@ class Feetech(Controller):
         self._torque(pulses, 1)
         self._insist(torque_off, lambda: self._torque(pulses, 1))
 
-    def send(self, pulses: Pulses) -> Pulses:
-        # Reading comes first, as a goal would snatch up an arm that a dip in power has just dropped.
+    def confirm(self) -> Pulses:
         self._insist(self._complaint, lambda: self._write(self._sent))
+        return self._positions
+
+    def send(self, pulses: Pulses) -> None:
         if pulses != self._sent:
             self._write(pulses)
-        return self._positions
 
     def limp(self) -> None:
         def complaint() -> str:

@@ -30,7 +30,7 @@ class Reading:
 
 
 class Controller(ABC):
-    """Any method may raise HardwareError. Only ``start``, ``send`` and ``limp`` can move anything."""
+    """Any method may raise HardwareError. ``greet``, ``read`` and ``hold`` move nothing."""
 
     def __init__(self, link: Link, channels: Sequence[int]) -> None:
         self.link = link
@@ -53,9 +53,16 @@ class Controller(ABC):
     def start(self, pulses: Pulses, limits: Limits) -> None:
         """Take over these channels at these pulses."""
 
+    def confirm(self) -> Pulses:
+        """Check that the last ``send`` was taken, and return where the servos are if they can tell.
+
+        Call it before each ``send``, which on its own would snatch up an arm that a dip in power has dropped.
+        """
+        return {}
+
     @abstractmethod
-    def send(self, pulses: Pulses) -> Pulses:
-        """Move the started channels, and return where the servos are if they can tell."""
+    def send(self, pulses: Pulses) -> None:
+        """Move the started channels."""
 
     def hold(self) -> None:  # noqa: B027 (most controllers hold by themselves)
         """Keep the pulses as they are, with nobody driving."""
@@ -63,6 +70,17 @@ class Controller(ABC):
     @abstractmethod
     def limp(self) -> None:
         """Stop driving every channel. The arm falls."""
+
+    def _steady(self, query: Callable[[], Reading]) -> Reading:
+        """For replies without a checksum: believe what is said twice running, or any report of trouble."""
+        reading, before = query(), None
+        for _ in range(2 * _RESENDS):
+            if reading.trouble or reading == before:
+                return reading
+            reading, before = query(), reading
+        raise HardwareError(
+            "the pulses keep changing; check the cable, and stop any script on the controller"
+        )
 
     def _insist(self, complaint: Callable[[], str], resend: Callable[[], None]) -> None:
         """For commands that are not acknowledged: repeat the last one until reading back finds no fault."""

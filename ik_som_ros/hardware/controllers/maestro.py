@@ -42,7 +42,10 @@ class Maestro(Controller):
         return "Pololu Maestro"
 
     def read(self) -> Reading:
-        return self._query(self.channels)
+        try:
+            return self._steady(lambda: self._query(self.channels))
+        except Silence as error:
+            raise Silence(f"{error}. Does this Maestro have a channel {max(self.channels)}?") from error
 
     def start(self, pulses: Pulses, limits: Limits) -> None:
         self._write(pulses)
@@ -52,12 +55,13 @@ class Maestro(Controller):
         )
         self._insist(lambda: self._complaint(starting=True), lambda: self._write(pulses))
 
-    def send(self, pulses: Pulses) -> Pulses:
-        # Reading comes first, as a target would snatch up an arm that an error has just dropped.
+    def confirm(self) -> Pulses:
         self._insist(self._complaint, lambda: self._write(self._sent))
+        return {}
+
+    def send(self, pulses: Pulses) -> None:
         if pulses != self._sent:
             self._write(pulses)
-        return {}
 
     def limp(self) -> None:
         def complaint() -> str:
@@ -74,7 +78,7 @@ class Maestro(Controller):
     def _complaint(self, starting: bool = False) -> str:
         reading = self._query(tuple(self._sent))
         if not (reading.trouble or reading.held == self._sent):
-            reading = self._query(tuple(self._sent))  # Replies have no checksum, so doubt the first.
+            reading = self.read()
         if reading.trouble:
             raise HardwareError(reading.trouble)
         for channel, pulse in self._sent.items():

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from ik_som_ros.errors import HardwareError
 from ik_som_ros.hardware.controllers.interface import POWER_ADVICE, Controller, Limits, Pulses, Reading
 from ik_som_ros.hardware.link import Link, Silence
-from ik_som_ros.hardware.servos import WIRINGS
+from ik_som_ros.hardware.wirings import WIRINGS
 
 CANCEL = b"\x1b"  # discards a half-sent line
-READ_STEP_US = 10
+READ_STEP_US = WIRINGS["ssc32"].read_step
 _SERVO_FRAME_MS = 20
 
 
@@ -31,6 +31,8 @@ class Ssc32(Controller):
         self._sent: Pulses = {}
         self._earlier: list[Pulses] = []
         self._turn = 0
+        # The board spreads each step over the time to the next, which hides a slow update rate.
+        self._glide_ms = max(round(1000 * link.seconds_for(self.update_bytes)), _SERVO_FRAME_MS)
 
     @property
     def update_bytes(self) -> int:
@@ -47,36 +49,28 @@ class Ssc32(Controller):
         return f"Lynxmotion {found[1].decode()}"
 
     def read(self) -> Reading:
-        held = self._query(self.channels)
-        for _ in self.link.waits:  # Replies have no checksum, and a move may still be ending.
-            held, before = self._query(self.channels), held
-            if held == before:
-                exact = {c: p for c, p in self._sent.items() if abs(p - held.get(c, 0)) < READ_STEP_US}
-                return Reading(held | exact, {})
-        raise HardwareError(
-            "the SSC-32's pulses keep changing; check the cable, and stop any stored sequence"
-        )
+        held = self._steady(lambda: Reading(self._query(self.channels), {})).held
+        exact = {c: pulse for c, pulse in self._sent.items() if abs(pulse - held.get(c, 0)) < READ_STEP_US}
+        return Reading({**held, **exact}, {})
 
     def start(self, pulses: Pulses, limits: Limits) -> None:
         held = self.read().held
         self._sent, self._earlier = dict(pulses), []
-        if fresh := {channel: pulse for channel, pulse in pulses.items() if held.get(channel) != pulse}:
+        if fresh := {channel: pulse for channel, pulse in pulses.items() if channel not in held}:
             first = group_move(fresh)  # A first move must have no time.
-            self.link.wire.write(first)
-            self._insist(
-                lambda: self._difference(self._query(tuple(fresh)), fresh), lambda: self._write(first)
-            )
+            self._write(first)
+            self._insist(lambda: self._difference(self.read().held, fresh), lambda: self._write(first))
 
-    def send(self, pulses: Pulses) -> Pulses:
+    def confirm(self) -> Pulses:
         self._turn += 1
         channel = tuple(self._sent)[self._turn % len(self._sent)]
-        self._insist(lambda: self._complaint(channel), lambda: self._write(group_move(self._sent)))
-        if changed := {c: pulse for c, pulse in pulses.items() if pulse != self._sent[c]}:
-            # The board spreads each step over the time to the next, which hides a slow update rate.
-            spread = max(round(1000 * self.link.seconds_for(self.update_bytes)), _SERVO_FRAME_MS)
-            self.link.wire.write(group_move(changed, spread))
-        self._earlier, self._sent = [*self._earlier[-2:], self._sent], dict(pulses)
+        self._insist(lambda: self._complaint(channel), lambda: self._resend(channel))
         return {}
+
+    def send(self, pulses: Pulses) -> None:
+        if changed := {channel: pulse for channel, pulse in pulses.items() if pulse != self._sent[channel]}:
+            self.link.wire.write(group_move(changed, self._glide_ms))
+        self._earlier, self._sent = [*self._earlier[-2:], self._sent], dict(pulses)
 
     def limp(self) -> None:
         def complaint() -> str:
@@ -89,10 +83,15 @@ class Ssc32(Controller):
     def _write(self, line: bytes) -> None:
         self.link.wire.write(CANCEL + line)
 
+    def _resend(self, channel: int) -> None:
+        self._write(group_move({channel: self._sent[channel]}, self._glide_ms))
+        self.link.listen(lambda data: None, 2 * self._glide_ms / 1000)
+
     def _complaint(self, channel: int) -> str:
-        # Reading comes first, as a move would snatch up an arm that a restart has just dropped.
-        held = self._query((channel,)) or self._query((channel,))
-        if not held:
+        if not self._difference(self._query((channel,)), (channel,)):
+            return ""
+        held = self.read().held
+        if channel not in held:
             raise HardwareError(f"channel {channel} stopped: the SSC-32 may have lost power. {POWER_ADVICE}")
         return self._difference(held, (channel,))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ik_som_ros.hardware import frames
 from ik_som_ros.hardware.frames import Frame, Refusal
-from ik_som_ros.hardware.servos import WIRINGS
+from ik_som_ros.hardware.wirings import WIRINGS
 from ik_som_ros.simulation.boards.interface import Board
 
 WATCHDOG_SECONDS = 1.0

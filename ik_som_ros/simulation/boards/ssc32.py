@@ -18,6 +18,11 @@ class Ssc32Board(Board):
         self._ramps: dict[int, tuple[float, float, float, float]] = {}  # from, to, start time, seconds
         self._line = b""
 
+    @property
+    def targets(self) -> dict[int, float]:
+        """Where each channel's pulse is heading."""
+        return self.pulses | {channel: ramp[1] for channel, ramp in self._ramps.items()}
+
     def exchange(self, data: bytes, now: float) -> bytes:
         for channel, (start, end, began, seconds) in list(self._ramps.items()):
             self.pulses[channel] = start + (end - start) * min((now - began) / seconds, 1.0)
