@@ -41,6 +41,7 @@ class Model:
         widths = [self.lattice.joints.shape[1]]
         widths += [self.atlas.postures.shape[2]] if self.atlas else []
         widths += [len(self.learned.backlash)] if self.learned else []
+        widths += [self.network.joint_count] if self.network else []
         chains = [chain for chain in (self.chain, self.drawing) if chain]
         if set(widths) != {n} or any(chain.joint_names != self.joint_names for chain in chains):
             raise ModelError("its parts are for different joints")
