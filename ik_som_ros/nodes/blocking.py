@@ -17,7 +17,7 @@ def finished(future: Any, timeout: float) -> bool:
     return future.done() or done.wait(timeout)
 
 
-def ask(node: Node, request: Callable[..., Any], *arguments: Any) -> Future:
+def ask(node: Any, request: Callable[..., Any], *arguments: Any) -> Future:
     """Make an action client's request on the executor's thread, and return the future of its answer.
 
     From any other thread, rclpy drops an answer that comes before it has noted the request.

@@ -6,6 +6,7 @@ import signal
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,13 +38,24 @@ TARGETS = np.array(
         (0.33, -0.20, 0.72),
     ]
 )
-REPEATED, VISITS = (0, 7), 5
-SPEED = 8.0
+SPEED = 10.0
+
+
+@dataclass(frozen=True)
+class Story:
+    seed: int = 0
+    pairs: int = 150
+    targets: int = len(TARGETS)
+    visits: int = 5  # to each of two targets, for the repeatability
 
 
 @click.command()
-@click.option("--seed", default=0, type=click.IntRange(0, 2**31 - 1), help="Which printed arm to simulate.")
-@click.option("--pairs", default=150, type=click.IntRange(20, 10_000), help="How many pairs to collect.")
+@click.option(
+    "--seed", default=Story.seed, type=click.IntRange(0, 2**31 - 1), help="Which printed arm to simulate."
+)
+@click.option(
+    "--pairs", default=Story.pairs, type=click.IntRange(20, 10_000), help="How many pairs to collect."
+)
 @click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Draw the result as a PNG.")
 def main(seed: int, pairs: int, picture: Path | None) -> None:
     """Run the real ROS nodes on a simulated printed arm, and teach it its own shape."""
@@ -54,24 +66,22 @@ def main(seed: int, pairs: int, picture: Path | None) -> None:
         model = shipped_model_path()
         Solver.load(model).warm_up()
         with tempfile.TemporaryDirectory() as folder, Session() as session:
-            tell_story(session, model, Path(folder, "pairs.csv"), seed, pairs, picture)
+            tell_story(session, model, Path(folder, "pairs.csv"), Story(seed, pairs), picture)
     except IkSomError as error:
         sys.exit(f"error: {error}")
 
 
-def tell_story(
-    session: Session, model: Path, file: Path, seed: int, pairs: int, picture: Path | None
-) -> None:
-    started = time.monotonic()
-    start_simulation(session, model, SPEED, seed=seed, tracker_rate=100.0)
+def tell_story(session: Session, model: Path, file: Path, story: Story, picture: Path | None) -> None:
+    started, targets, pairs = time.monotonic(), TARGETS[: story.targets], story.pairs
+    start_simulation(session, model, SPEED, seed=story.seed, tracker_rate=100.0)
     session.start("collector", output=file, listen=False, max_lag=0.05, still_time=0.1)
     _say(f"Started the IK service, pointer, collector, servo driver and simulated arm, at {SPEED:g}× speed")
 
     _say("\n1. Pointing by the drawing, with the tracker placed where it flatters the drawing most")
-    first = [_point(session, target) for target in TARGETS]
-    before = _report(first, register(_seen(first), TARGETS)[0])
-    repeatability = _repeatability(session)
-    _say(f"   Sent back to the same postures, it repeats to {repeatability * 1e3:.1f} mm")
+    first = [_point(session, target) for target in targets]
+    before = _report(targets, first, register(_seen(first), targets)[0])
+    repeatability = _repeatability(session, targets, story.visits)
+    _say(f"   Sent back to the same postures, it repeats to {repeatability * 1e3:.1f} mm, backlash included")
 
     _say(f"\n2. Collecting {pairs} joint/fingertip pairs")
     _succeed(session, Collect, "collect", Collect.Goal(pairs=pairs), _Progress(), timeout=60.0 + 2 * pairs)
@@ -85,8 +95,8 @@ def tell_story(
     _say("\n4. Pointing by the learned model")
     learned = Model.load(answer.model)
     assert learned.learned is not None
-    second = [_point(session, target) for target in TARGETS]
-    after = _report(second, learned.learned.sensor_pose)
+    second = [_point(session, target) for target in targets]
+    after = _report(targets, second, learned.learned.sensor_pose)
     means = [np.linalg.norm(misses, axis=1).mean() * 1e3 for misses in (before, after)]
     _say(
         f"\nMean miss: {means[0]:.1f} mm before, {means[1]:.1f} mm after. The arm's own repeatability: "
@@ -95,7 +105,7 @@ def tell_story(
     if picture:
         from ik_som_ros.nodes.demo_picture import draw
 
-        draw(picture, learned, np.array(second[7].solution.position), TARGETS, before, after, repeatability)
+        draw(picture, learned, np.array(second[1].solution.position), targets, before, after, repeatability)
 
 
 def _say(text: str) -> None:
@@ -134,28 +144,28 @@ def _seen(results: list[Any]) -> np.ndarray:
     return np.array([xyz(result.fingertip.point) for result in results])
 
 
-def _report(results: list[Any], T_base_tracker: np.ndarray) -> np.ndarray:
+def _report(targets: np.ndarray, results: list[Any], T_base_tracker: np.ndarray) -> np.ndarray:
     """Print each target's row, and return the misses as vectors."""
-    misses = moved(T_base_tracker, _seen(results)) - TARGETS
+    misses = moved(T_base_tracker, _seen(results)) - targets
     _say(f"   {'target (m)':<20} {'solve time':>10} {'measured miss':>15}")
-    for target, result, miss in zip(TARGETS, results, np.linalg.norm(misses, axis=1), strict=True):
+    for target, result, miss in zip(targets, results, np.linalg.norm(misses, axis=1), strict=True):
         place = " ".join(f"{value:6.2f}" for value in target)
         _say(f"   {place} {result.solve_time * 1e6:7.0f} µs {miss * 1e3:12.1f} mm")
     return misses
 
 
-def _repeatability(session: Session) -> float:
+def _repeatability(session: Session, targets: np.ndarray, visits: int) -> float:
     """The mean distance of landings from their centre, with one posture approached from several sides."""
     distances = []
-    for index in REPEATED:
+    for index in (0, -1):
         landings = []
-        for other in np.delete(TARGETS, index, axis=0)[:VISITS]:
+        for other in np.delete(targets, index, axis=0)[:visits]:
             _point(session, other, measure=False)
-            landings.append(_point(session, TARGETS[index]))
+            landings.append(_point(session, targets[index]))
         seen = _seen(landings)
         distances.append(np.linalg.norm(seen - seen.mean(axis=0), axis=1))
     # Landings lie nearer to their own mean than to the true centre, by this factor.
-    return float(np.mean(distances) / np.sqrt(1 - 1 / VISITS))
+    return float(np.mean(distances) / np.sqrt(1 - 1 / visits))
 
 
 if __name__ == "__main__":

@@ -47,8 +47,8 @@ def _arm(axes: Any, model: Model, posture: np.ndarray, targets: np.ndarray) -> N
     )
     axes.set_title("A simulated printed arm, and its targets")
     axes.set_box_aspect((0.7, 0.8, 1.15))
-    axes.locator_params(nbins=3)
-    axes.view_init(14, -25)
+    axes.set(xticks=(0, 0.5), yticks=(-0.5, 0), zticks=(0, 0.5, 1))
+    axes.view_init(14, -60)
 
 
 def _misses(axes: Any, before: np.ndarray, after: np.ndarray, repeatability: float) -> None:
@@ -60,7 +60,7 @@ def _misses(axes: Any, before: np.ndarray, after: np.ndarray, repeatability: flo
             numbers + offset, mm, 0.4, color=colour, label=f"{name}: {mm.mean():.1f} mm on average"
         )
         axes.bar_label(bars, fmt="%.1f", fontsize=8, padding=2)
-    label = f"Its own repeatability: {repeatability * 1e3:.1f} mm"
+    label = f"Its servos' own repeatability: {repeatability * 1e3:.1f} mm"
     axes.axhline(repeatability * 1e3, color=INK, linestyle="--", linewidth=1, label=label, zorder=0)
     axes.set(xticks=numbers, xlabel="target", ylabel="mm", title="Measured miss")
     axes.margins(y=0.35)

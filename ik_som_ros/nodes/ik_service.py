@@ -78,9 +78,9 @@ class IkService(Node):
 
     def _advertise(self) -> None:
         self._quick, self._long = MutuallyExclusiveCallbackGroup(), MutuallyExclusiveCallbackGroup()
-        quick = {"callback_group": self._quick, "qos_profile": DEEP_QUEUE}
-        long = {"callback_group": self._long, "qos_profile": DEEP_QUEUE}
-        changes = {"callback_group": ReentrantCallbackGroup()}
+        quick: dict[str, Any] = {"callback_group": self._quick, "qos_profile": DEEP_QUEUE}
+        long: dict[str, Any] = {"callback_group": self._long, "qos_profile": DEEP_QUEUE}
+        changes: dict[str, Any] = {"callback_group": ReentrantCallbackGroup()}
         keeper = self._keeper
         load = self._changing(lambda request: keeper.load(request.path, request.force))
         retrain = self._changing(

@@ -10,6 +10,7 @@ import os
 import sys
 from typing import Any
 
+from ik_som_ros.calibration.evaluation import sliding_names
 from ik_som_ros.calibration.replacement import judge, mismatch
 from ik_som_ros.errors import IkSomError
 from ik_som_ros.models.model import Model
@@ -34,7 +35,9 @@ def learn(candidate: str, serving: str, samples: str, report: str) -> dict[str, 
     from ik_som_ros.samples import read_samples
 
     old = Model.load(serving)
-    new = retrain(read_samples(samples, old.joint_names), old)
+    new = retrain(
+        read_samples(samples, old.joint_names, prismatic=sliding_names(old.chain) if old.chain else ()), old
+    )
     new.save(candidate)
     if report:
         from ik_som_ros.reports.page import write_report

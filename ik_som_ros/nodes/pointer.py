@@ -12,6 +12,7 @@ from typing import Any
 
 from geometry_msgs.msg import PointStamped
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.time import Time
@@ -65,7 +66,9 @@ class Pointer(Node):
         self._last_reason, self._quiet_until = "", 0.0
         self._newest: deque[tuple[Any, float]] = deque(maxlen=1)
         self.create_subscription(PointStamped, "target", self._on_target, NEWEST_ONLY)
-        self.create_subscription(PointStamped, "clicked_target", self._on_click, 1)
+        self.create_subscription(
+            PointStamped, "clicked_target", self._on_click, 1, callback_group=ReentrantCallbackGroup()
+        )
         self._server = ActionServer(
             self,
             PointAt,
@@ -103,11 +106,9 @@ class Pointer(Node):
         finally:
             self._goals_open -= 1
 
-    def _on_click(self, target: Any) -> None:
-        if self._deadline(target):
-            self.executor.create_task(self._point_at_click, target)
-
-    async def _point_at_click(self, target: Any) -> None:
+    async def _on_click(self, target: Any) -> None:
+        if not self._deadline(target):
+            return
         goal = PointAt.Goal(target=target)
         goal.options.goal = self._settings.click_goal
         result = await self._point(goal, lambda _: None, lambda: False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 import rclpy
@@ -79,6 +79,18 @@ class Session:
             time.sleep(0.01)
         return value
 
+    def insist(self, attempt: Callable[[], Value], what: str, timeout: float = DEADLINE_S) -> Value:
+        """Like ``wait_for``, for an attempt that may itself give up.
+
+        DDS counts a killed server as present for a while, so a request made after a restart may go to nobody.
+        """
+
+        def tried() -> Any:
+            with suppress(IkSomError):
+                return attempt()
+
+        return self.wait_for(tried, what, timeout)
+
     def result(self, future: Any, what: str = "an answer", timeout: float = DEADLINE_S) -> Any:
         """Wait for a future of this session's node."""
         if not finished(future, timeout):
@@ -102,7 +114,12 @@ class Session:
         return self.result(future, f"an answer from {name}", timeout)
 
     def send_goal(
-        self, kind: Any, name: str, goal: Any, feedback: Callable[[Any], None] | None = None
+        self,
+        kind: Any,
+        name: str,
+        goal: Any,
+        feedback: Callable[[Any], None] | None = None,
+        timeout: float = DEADLINE_S,
     ) -> Any:
         """Send a goal and return its handle. ``feedback`` gets each feedback message."""
         if name not in self._clients:
@@ -110,7 +127,7 @@ class Session:
         self.wait_for(self._clients[name].server_is_ready, f"the action {name}")
         relay = (lambda message: feedback(message.feedback)) if feedback else None
         sent = ask(self.node, self._clients[name].send_goal_async, goal, relay)
-        return self.result(sent, f"{name} to take a goal")
+        return self.result(sent, f"{name} to take a goal", timeout)
 
     def finish(self, handle: Any, timeout: float = DEADLINE_S) -> Any:
         """Wait for an accepted goal to end. The answer has ``status`` and ``result``."""

@@ -35,6 +35,7 @@ def wait_until_ready(session: Session, action: str = "point_at") -> None:
     goal.target.point.x = float("nan")
 
     def ready() -> bool:
-        return session.finish(session.send_goal(PointAt, action, goal)).result.status not in _NOT_UP_YET
+        handle = session.send_goal(PointAt, action, goal, timeout=1.0)
+        return session.finish(handle, timeout=6.0).result.status not in _NOT_UP_YET
 
-    session.wait_for(ready, "the nodes to start", 300.0)
+    session.insist(ready, "the nodes to start", 200.0)

@@ -8,7 +8,6 @@ from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
-pytest_plugins = ["ros_harness"]
 pytestmark = pytest.mark.ros
 
 PROGRAM = """

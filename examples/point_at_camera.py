@@ -1,0 +1,51 @@
+"""Keep the finger aimed at what a camera sees, such as an ArUco or AprilTag marker.
+
+    python3 point_at_camera.py --ros-args -r seen:=/marker/pose
+
+The camera's frame must be on TF, or be the sensor that the model was learned with.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import rclpy
+from geometry_msgs.msg import PointStamped, PoseStamped
+from rclpy.action import ActionClient
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+
+from ik_som_ros.action import PointAt
+
+
+class PointAtCamera(Node):
+    def __init__(self) -> None:
+        super().__init__("point_at_camera")
+        self.pointer = ActionClient(self, PointAt, "point_at")
+        self.busy = False
+        self.create_subscription(PoseStamped, "seen", self.on_seen, qos_profile_sensor_data)
+
+    async def aim(self, seen: Any) -> None:
+        # The header goes along, so that the pointer uses the camera's pose at the time of the picture.
+        goal = PointAt.Goal(target=PointStamped(header=seen.header, point=seen.pose.position))
+        goal.options.goal = "aim"
+        handle = await self.pointer.send_goal_async(goal)
+        result = (await handle.get_result_async()).result
+        self.get_logger().info("pointing at it" if result.ok else result.message, throttle_duration_sec=1)
+        self.busy = False
+
+    def on_seen(self, seen: Any) -> None:
+        """What is seen during a move is dropped, so the arm never works through old sightings."""
+        if not self.busy and self.pointer.server_is_ready():
+            self.busy = True
+            self.executor.create_task(self.aim, seen)
+
+
+def main() -> None:
+    rclpy.init()
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(PointAtCamera())
+
+
+if __name__ == "__main__":
+    main()
