@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from ik_som_ros.errors import InputError
@@ -58,7 +59,7 @@ def _entry(servo: Servo, unit: str) -> dict[str, Any]:
 
 def _servo_map(content: dict[str, Any]) -> ServoMap:
     _check_keys("the top level", content, ("version", "controller", "joints"), ("baud",))
-    if content["version"] != VERSION:
+    if _number("version", content["version"]) != VERSION:
         raise InputError(
             f"version {reprlib.repr(content['version'])} is unknown; this release reads {VERSION}"
         )
@@ -118,12 +119,16 @@ def _check_keys(where: str, entry: Any, required: Collection[str], optional: Col
 
 
 def _number(where: str, value: Any) -> float:
+    if isinstance(value, str):  # quoted, or such as 1e6, which YAML takes for text
+        with suppress(ValueError):
+            value = float(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < LARGEST:
         raise InputError(f"{where} must be a number, not {reprlib.repr(value)}")
     return round(float(value), 6)
 
 
 def _whole(where: str, value: Any) -> int:
-    if not _number(where, value).is_integer():
+    number = _number(where, value)
+    if not number.is_integer():
         raise InputError(f"{where} must be a whole number, not {value}")
-    return round(value)
+    return round(number)

@@ -67,7 +67,7 @@ class SimulatedArm(Node):
         )
 
         self._port = VirtualPort(self._rig.board, settings.port or simulated_port(), servo_map.baud)
-        self._port.after_exchange = lambda data, now: self._step(now)
+        self._port.after_exchange = lambda data, now: self._step()
         self._plugged_in = ExitStack()
         self._plugged_in.enter_context(self._port)
         self.get_logger().info(f"a simulated {servo_map.controller} controller is on {self._port.path}")
@@ -76,13 +76,14 @@ class SimulatedArm(Node):
         self._plugged_in.close()
         super().destroy_node()
 
-    def _step(self, now: float) -> None:
+    def _step(self) -> None:
+        now = time.monotonic()
         self._rig.step((now - self._time) * self._settings.speed)
         self._time = now
 
     def _publish(self) -> None:
         with self._port.lock:
-            self._step(time.monotonic())
+            self._step()
             if not np.allclose(self._arm.shafts, self._shafts, rtol=0, atol=1e-7):
                 self._shafts, self._fingertip = self._arm.shafts, self._arm.fingertip
         frame = self._settings.tracker_frame

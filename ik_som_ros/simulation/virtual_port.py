@@ -18,7 +18,7 @@ from ik_som_ros.files import PathLike
 from ik_som_ros.hardware.ports import SIMULATOR_MARK
 from ik_som_ros.simulation.boards.interface import Board
 
-_IDLE_SECONDS = 0.01
+_IDLE_SECONDS, _LONGEST_TICK = 0.01, 0.1
 
 
 class VirtualPort:
@@ -34,6 +34,7 @@ class VirtualPort:
         self.resets = 0
         self.after_exchange: Callable[[bytes, float], None] = lambda data, now: None
         self._dtr = False
+        self._time = self._last_tick = time.monotonic()
         self._ending = threading.Event()
 
     def __enter__(self) -> VirtualPort:
@@ -86,7 +87,7 @@ class VirtualPort:
             data = self._receive() if events & select.POLLIN else b""
             self._take_time(data)
             with self.lock:
-                now = time.monotonic()
+                now = self._tick()
                 self._follow_dtr(is_open, now)
                 reply = self.board.exchange(data, now)
                 self.after_exchange(data, now)
@@ -96,6 +97,12 @@ class VirtualPort:
             elif reply:
                 with suppress(OSError):  # Nobody is reading.
                     os.write(self._master, reply)
+
+    def _tick(self) -> float:
+        """The board's clock. It skips any stall of this process, which is no silence of the host's."""
+        before, self._last_tick = self._last_tick, time.monotonic()
+        self._time += min(self._last_tick - before, _LONGEST_TICK)
+        return self._time
 
     def _receive(self) -> bytes:
         with suppress(OSError):
