@@ -47,7 +47,7 @@ def joint_notes(chain: Chain, pairs: Samples, probes: np.ndarray, drawn: bool) -
             where = " and ".join(
                 "from {} to {}".format(*(amount(v, chain.sliding[j]) for v in g)) for g in gaps
             )
-            notes.append(f"{name} has no pairs {where}; sample it there")
+            notes.append(f"{name} lacks pairs {where}; sample it there")
     for a, b in combinations(np.flatnonzero(~still), 2):
         if abs(np.corrcoef(pairs.joints[:, a], pairs.joints[:, b])[0, 1]) > IN_STEP:
             notes.append(
@@ -67,7 +67,10 @@ def _gaps(sampled: np.ndarray, usable: np.ndarray) -> list[tuple[float, float]]:
     marks = np.sort([low, *np.clip(sampled, low, high), high])
     sizes = np.diff(marks) / max(high - low, 1e-9)
     widest = [i for i in np.sort(np.argsort(sizes)[-2:]) if sizes[i] > WIDE_GAP / 2]
-    return [(marks[i], marks[i + 1]) for i in widest] if sizes[widest].sum() > WIDE_GAP else []
+    if sizes[widest].sum() <= WIDE_GAP:
+        return []
+    gaps = [(marks[i], marks[i + 1]) for i in widest]
+    return [(gaps[0][0], gaps[-1][1])] if gaps[0][1] == gaps[-1][0] else gaps
 
 
 def region_notes(

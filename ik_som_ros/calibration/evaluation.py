@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ik_som_ros.calibration.diagnosis import check_pairs
 from ik_som_ros.calibration.placement import carried, register
 from ik_som_ros.calibration.stages import grow
-from ik_som_ros.calibration.validation import studied_rows
 from ik_som_ros.errors import InputError
 from ik_som_ros.kinematics.chain import Chain
 from ik_som_ros.models.learned import Score
@@ -106,6 +106,7 @@ def _landing_errors(model: Model, pairs: Samples) -> np.ndarray:
             f"the pairs and the model are in {frames}, and a model with no kinematics cannot be placed"
         )
     check_pairs(pairs, None)
-    arm, solver = grow(pairs.subset(studied_rows(len(pairs))), None).fit.chain, Solver(model)
+    with threadpool_limits(1):
+        arm, solver = grow(pairs, None).fit.chain, Solver(model)
     targets = arm.fingertips(pairs.joints)
     return np.linalg.norm(arm.fingertips([solver.estimate(target) for target in targets]) - targets, axis=1)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from ik_som_ros.calibration import coverage, diagnosis, framing, validation
 from ik_som_ros.calibration.evaluation import errors_from, in_order, sliding_names
-from ik_som_ros.calibration.fitting import polish
 from ik_som_ros.calibration.framing import Framed, Limits
 from ik_som_ros.calibration.placement import register
 from ik_som_ros.calibration.stages import STAGES, Grown, grow
@@ -93,6 +93,12 @@ def retrain(
 
 def learn(samples: Samples, start: Start, progress: Progress = quiet) -> tuple[Framed, Learned]:
     """The forward model and its evidence, without a lattice."""
+    # On matrices this small, BLAS threads gain nothing, and lose tenfold while other programs want the cores.
+    with threadpool_limits(1):
+        return _learn(samples, start, progress)
+
+
+def _learn(samples: Samples, start: Start, progress: Progress) -> tuple[Framed, Learned]:
     drawing = start.drawing
     if drawing:
         samples = replace(in_order(samples, drawing.joint_names), prismatic=sliding_names(drawing))
@@ -101,10 +107,8 @@ def learn(samples: Samples, start: Start, progress: Progress = quiet) -> tuple[F
     diagnosis.check_pairs(samples, drawing)
 
     progress("fitting the arm")
-    rows = validation.studied_rows(len(samples))
-    pairs = samples.subset(rows)
-    grown = grow(pairs, drawing)
-    fit = grown.fit if len(pairs) == len(samples) else polish(grown.fit, samples, grown.belief.widths)
+    grown = grow(samples, drawing)
+    fit, rows, pairs = grown.fit, grown.rows, samples.subset(grown.rows)
     if drawing:
         arm = framing.drawn_arm(fit, samples, start.obstacles)
     else:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ik_som_ros.calibration.axes import find_axes
 from ik_som_ros.calibration.corrections import Corrections
-from ik_som_ros.calibration.fitting import Fit, resized, settle
+from ik_som_ros.calibration.fitting import Fit, polish, resized, settle
 from ik_som_ros.calibration.placement import register
 from ik_som_ros.calibration.regression import Belief, Regression
 from ik_som_ros.kinematics.chain import Chain
@@ -18,27 +18,35 @@ STAGES = ("placement", "joint zeros", "servo curves", "link geometry", "sag", "b
 # A stage must lower the left-out error by three standard errors or, if by a fifth of it, by one. The priors
 # were sized on the same pairs, so a small gain of one or two is often luck.
 SURE, LIKELY, LARGE_GAIN = 3.0, 1.0, 0.2
+STUDIED = 1000  # pairs from which the stages are chosen; more only sharpen the values
 AXES = -np.eye(3)[::-1]  # down first
+FOR_GRAVITY = 250  # pairs that suffice to choose among them
 OTHER_GRAVITY = 0.85  # of the left-out error: what another direction of gravity must reach to be believed
 
 
 @dataclass(frozen=True, eq=False)
 class Grown:
-    """A fit with the stages that earned their place. ``widest`` has the priors before any was dropped."""
+    """A fit with the stages that earned their place."""
 
     fit: Fit
-    belief: Belief
-    widest: np.ndarray
+    rows: np.ndarray  # the pairs from which the stages were chosen
+    belief: Belief  # about those pairs
+    widest: np.ndarray  # the priors' widths before any stage was dropped
 
     def has(self, stage: str) -> bool:
         return bool(self.belief.widths[self.fit.corrections.within(stage)].any())
 
 
-def grow(pairs: Samples, drawing: Chain | None) -> Grown:
+def grow(samples: Samples, drawing: Chain | None) -> Grown:
     """The whole of learning: every choice is made from these pairs and the drawing alone."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(samples))[:STUDIED])
+    pairs = samples.subset(rows)
     fit, belief = _from_drawing(pairs, drawing) if drawing else _from_nothing(pairs)
     widths = _supported(fit.linearised(pairs, belief.widths), belief, fit.corrections)
-    return Grown(*settle(fit, pairs, widths, adapt=False), widest=belief.widths)
+    fit, final = settle(fit, pairs, widths, adapt=False)
+    return Grown(
+        fit if len(rows) == len(samples) else polish(fit, samples, widths), rows, final, belief.widths
+    )
 
 
 def _from_drawing(pairs: Samples, drawing: Chain) -> tuple[Fit, Belief]:
@@ -66,17 +74,18 @@ def _from_nothing(pairs: Samples) -> tuple[Fit, Belief]:
 
 def _with_everything(start: Fit, pairs: Samples, gravities: np.ndarray, drawn: bool) -> tuple[Fit, Belief]:
     """Fit every stage, from each guess at gravity: not every arm stands upright."""
-    fits = []
+    fits, few = [], pairs.subset(slice(None, None, len(pairs) // FOR_GRAVITY + 1))
     for gravity in gravities:
         corrections = Corrections(
             replace(start.corrections.drawing, gravity=gravity), pairs.joints, drawn=drawn
         )
         widths = corrections.widths.copy()
         corrections.part(widths, "backlash")[np.ptp(pairs.approach, axis=0) == 0] = 0.0
-        fits.append(settle(replace(start, corrections=corrections), pairs, widths))
-    errors = [_error(found, pairs) for found in fits]
+        fits.append(settle(replace(start, corrections=corrections), few, widths))
+    errors = [_error(found, few) for found in fits]
     errors[0] *= OTHER_GRAVITY if drawn else 1.0
-    return fits[int(np.argmin(errors))]
+    fit, belief = fits[int(np.argmin(errors))]
+    return (fit, belief) if len(few) == len(pairs) else settle(fit, pairs, belief.widths)
 
 
 def _error(found: tuple[Fit, Belief], pairs: Samples) -> float:

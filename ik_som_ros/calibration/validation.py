@@ -13,7 +13,6 @@ from ik_som_ros.kinematics.chain import Chain
 from ik_som_ros.samples import Samples
 
 FOLDS = 5
-STUDIED = 2000  # pairs from which the stages are chosen; more only sharpen the values
 CURVE_REPEATS = 6
 
 
@@ -21,11 +20,6 @@ def postures(pairs: Samples) -> np.ndarray:
     """A number for each pair, shared by pairs that repeat a posture to about a degree."""
     unit = np.where(np.isin(pairs.joint_names, pairs.prismatic), 0.001, DEGREE)
     return np.unique(np.rint(pairs.joints / unit), axis=0, return_inverse=True)[1].ravel()
-
-
-def studied_rows(count: int) -> np.ndarray:
-    """All rows, or a fixed random choice of very many."""
-    return np.sort(np.random.default_rng(0).permutation(count)[:STUDIED])
 
 
 def held_out_errors(pairs: Samples, drawing: Chain | None) -> np.ndarray:
@@ -37,8 +31,7 @@ def held_out_errors(pairs: Samples, drawing: Chain | None) -> np.ndarray:
     folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % FOLDS
     errors = np.empty(len(pairs))
     for fold in range(FOLDS):
-        rest = np.flatnonzero(folds != fold)
-        fit = grow(pairs.subset(rest[studied_rows(len(rest))]), drawing).fit
+        fit = grow(pairs.subset(folds != fold), drawing).fit
         errors[folds == fold] = fit.distances(pairs.subset(folds == fold))
     return errors
 
