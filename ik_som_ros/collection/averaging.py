@@ -15,6 +15,8 @@ MEDIAN_DISTANCE = 1.538
 INLIER_SIGMAS = 4.5
 # Movement below this counts as rest, however quiet the sensor is.
 RESOLUTION_M = 0.0003
+# Noise jumps by 2.2 sigmas from one reading to the next. Scatter with much smaller steps is motion.
+SMOOTH_SIGMAS = 1.2
 WINDOW_SHRINK = 0.7
 
 
@@ -68,10 +70,19 @@ def _at_rest(window: np.ndarray, max_noise: float, wanders: bool) -> Average | N
     sigmas = min(2.7, max(3 * math.sqrt(2 / min(sizes)), 2.0 if wanders else 0.0))
     if max(math.dist(early, late), math.dist(middle, late)) > max(sigmas * noise, RESOLUTION_M):
         return None
+    if not wanders and noise > RESOLUTION_M and _median_step(offsets) < SMOOTH_SIGMAS * noise:
+        return None
     used = window[edges[1] :, 0][inliers[edges[1] :]]
     x, y, z = (centre + (sums[1] + sums[2]) / len(used)).tolist()
-    wild = count - sum(sizes)
+    wild = count - edges[1] - len(used)
     return Average((x, y, z), noise, radius, float(window[0, 0]), float(used[0]), float(used[-1]), wild)
+
+
+def _median_step(points: np.ndarray) -> float:
+    """Between readings that differ, since some publishers repeat each one."""
+    steps = points[1:] - points[:-1]
+    squares = np.einsum("ij,ij->i", steps, steps)
+    return math.sqrt(median(squares[squares > 0]))
 
 
 def median(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ik_som_ros.collection.tally import Tally
 
 # Old stamps may be honest latency. Stamps from the future can only be a clock that runs ahead.
@@ -9,6 +11,11 @@ MAX_BEHIND_S, MAX_AHEAD_S = 2.0, 0.25
 # Slow enough that a burst of queued messages does not pass for another clock.
 LEAD_SMOOTHING = 0.02
 WALL_TIME_FROM_S = 1e9
+
+
+def seconds(stamp: Any) -> float:
+    """A header's stamp as a number."""
+    return stamp.sec + stamp.nanosec * 1e-9
 
 
 class Timeline:
@@ -44,6 +51,11 @@ class Timeline:
         if self._stamp and f"clock of {source}" not in self._tally.notes:
             self._tally.note(f"clock of {source}", _mismatch(source, stamp, arrival))
         return arrival
+
+    def latency(self, source: str) -> float:
+        """How long after their stamps a source's messages arrive, if those stamps are in use."""
+        lead = self._leads.get(source, 0.0)
+        return -lead if -MAX_BEHIND_S < lead < 0 else 0.0
 
     def _note_zero(self, source: str) -> None:
         self._tally.note(source, f"the header stamps of the {source} are zero, so receive times are used")

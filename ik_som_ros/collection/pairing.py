@@ -18,7 +18,7 @@ from ik_som_ros.collection.settings import PairingSettings
 from ik_som_ros.samples import Pair
 
 # A listener averages this long past the longest lag before it decides on a rest that goes on.
-AVERAGE_S, RETRY_S, EAGER_RETRY_S = 1.0, 0.5, 0.03
+AVERAGE_S, RETRY_S, EAGER_RETRY_S = 0.75, 0.5, 0.03
 LONGEST_WINDOW_S = 10.0
 SERVO_LAG_S = 0.1
 ARRIVAL_S, DISTINCT_RADII = 0.6, 3
@@ -64,6 +64,7 @@ class Pairer:
         self._servos: tuple[bool, str] | None = None
         self._found: _Found | None = None
         self._previous: Rest | None = None
+        self._patience = self.settings.max_lag + self.settings.still_time + AVERAGE_S
         self._tried = -math.inf
 
     def add_joints(
@@ -75,7 +76,7 @@ class Pairer:
         rest = joints.rest
         if rest is None or rest.decided or self.paused:
             return
-        wait = self.settings.still_time if self.eager else self.settings.max_lag + AVERAGE_S
+        wait = self.settings.still_time if self.eager else self._patience
         if joints.now >= rest.start + wait and abs(joints.now - self._tried) >= (
             EAGER_RETRY_S if self.eager else RETRY_S
         ):
@@ -115,7 +116,7 @@ class Pairer:
             return average
         history = rest.history[min(bisect_left(rest.history, (average.first,)), len(rest.history) - 1) :]
         joints = history[-1][1]
-        if any(values != joints for _, values in history):
+        if any(values is not joints for _, values in history):
             joints = tuple(median(np.array([values for _, values in history])).tolist())
         if doubt := self._doubt(rest, joints, average):
             return doubt
@@ -152,12 +153,12 @@ class Pairer:
             # One joint may well turn about the fingertip. Several hardly do.
             if sum(moved) > 1:
                 return why.NOT_FOLLOWING
-        lag = self.settings.max_lag
-        if average.last >= rest.start + lag + SERVO_LAG_S or lag == 0:
+        lag = self.readings.hidden_lag(self.settings.max_lag)
+        if average.last >= rest.start + lag + SERVO_LAG_S:
             return None
-        return None if self._left_previous(rest, average) and self._arrived(average) else why.TOO_BRIEF
+        return None if self._left_previous(rest, average, lag) and self._arrived(average) else why.TOO_BRIEF
 
-    def _left_previous(self, rest: Rest, average: Average) -> bool:
+    def _left_previous(self, rest: Rest, average: Average, lag: float) -> bool:
         """Whether a lagging sensor can no longer be showing an earlier rest."""
         previous, found = self._previous, self._found
         left = self.joints.heard_since
@@ -165,7 +166,7 @@ class Pairer:
             left = previous.end
             if found and found.rest is previous and _distinct(found.average.position, average):
                 return True
-        return average.last > left + self.settings.max_lag
+        return average.last > left + lag
 
     def _arrived(self, average: Average) -> bool:
         """Whether the fingertip was seen to come from elsewhere and stop. If not, it may be creeping."""
@@ -187,9 +188,12 @@ class Pairer:
     def _record(self, rest: Rest, joints: tuple[float, ...], average: Average) -> None:
         measured, calibration = self._servos or (False, "")
         frame, time = self.readings.frame or "", (average.first + average.last) / 2
-        pair = Pair(
-            self.joints.names, joints, average.position, frame, time, rest.approach, measured, calibration
+        names, angles, approach = (
+            self.joints.names,
+            self.joints.by_name(joints),
+            self.joints.by_name(rest.approach),
         )
+        pair = Pair(names, angles, average.position, frame, time, approach, measured, calibration)
         self.tally.skipped[why.WILD_READING] += average.wild
         if self._keep(pair):
             self.tally.kept += 1

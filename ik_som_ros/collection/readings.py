@@ -11,6 +11,7 @@ import numpy as np
 from ik_som_ros.collection import tally as why
 from ik_som_ros.collection.clocks import MAX_BEHIND_S, Timeline
 
+SOURCE = "fingertip readings"
 MAX_READINGS = 8192
 MAX_DISTANCE_M = 1e7
 
@@ -41,7 +42,7 @@ class Readings:
             self._tally.skipped[why.REPEATED_READING] += 1
         else:
             self.frame, self._stamp = frame, stamp
-            self._store((self._timeline.follow("fingertip readings", stamp, received), x, y, z))
+            self._store((self._timeline.follow(SOURCE, stamp, received), x, y, z))
 
     def _store(self, row: tuple[float, float, float, float]) -> None:
         rows = self._rows
@@ -57,6 +58,10 @@ class Readings:
             insort(rows, row)
         if len(rows) > MAX_READINGS:
             del rows[: MAX_READINGS // 2]
+
+    def hidden_lag(self, max_lag: float) -> float:
+        """How much of ``max_lag`` the stamps do not already show."""
+        return max(max_lag - self._timeline.latency(SOURCE), 0.0)
 
     def between(self, start: float, end: float, first: int = MAX_READINGS) -> np.ndarray:
         """The (time, x, y, z) rows from ``start`` to ``end``, or only the ``first`` few of them."""

@@ -16,7 +16,7 @@ def _setting(default: float, text: str, low: float, high: float) -> Any:
 class PairingSettings:
     """Times are in seconds, angles in radians and lengths in metres."""
 
-    max_lag: float = _setting(0.95, "Longest delay of the sensor that its stamps do not show, in s.", 0, 10)
+    max_lag: float = _setting(0.95, "Longest delay from a movement to its reading, in s.", 0, 10)
     still_time: float = _setting(0.25, "Shortest time for which the fingertip must rest, in s.", 0.05, 10)
     joint_tolerance: float = _setting(0.004, "A joint rests while it stays this close, in rad.", 1e-5, 0.1)
     max_noise: float = _setting(0.01, "Largest scatter of a resting fingertip, per axis, in m.", 1e-5, 0.1)

@@ -18,7 +18,9 @@ Ranges = Mapping[str, tuple[float, float]]
 
 # An arm driven from its drawing misses by 5 to 8% of its length on average, and seldom by twice that.
 DRAWN_MARGIN = 0.15
-HELD_OUT_ERRORS, LEAST_MARGIN_M = 4, 0.01
+# Pairs in a sensor's frame cannot show the first joint's zero, so some of the miss outlives learning.
+LEARNED_MARGIN, HELD_OUT_ERRORS = 0.05, 4
+COVERED_SHARE = 0.5
 # Soft limits are often set right at a hard stop.
 LIMIT_INSET = 0.02
 SCRAPE_M = 0.002
@@ -30,11 +32,14 @@ def with_obstacles(model: Model | None) -> Model | None:
 
 
 def margin_for(model: Model, calibration: str) -> float:
-    """Metres to keep from obstacles. A model from another calibration is no better than a drawing."""
-    assert model.chain is not None
-    if model.learned and model.learned.calibration in ("", calibration):
-        return max(HELD_OUT_ERRORS * model.learned.held_out_error, LEAST_MARGIN_M)
-    return DRAWN_MARGIN * model.chain.length
+    """Metres to keep from obstacles. It is less once the model has learned the whole arm as it now is."""
+    chain, learned = model.chain, model.learned
+    assert chain is not None
+    if learned and learned.study and not learned.study.echo and learned.calibration in ("", calibration):
+        lower, upper = chain.span
+        if (np.ptp(learned.study.pairs.joints, axis=0) >= COVERED_SHARE * (upper - lower)).all():
+            return max(HELD_OUT_ERRORS * learned.held_out_error, LEARNED_MARGIN * chain.length)
+    return DRAWN_MARGIN * chain.length
 
 
 @dataclass(frozen=True, eq=False)

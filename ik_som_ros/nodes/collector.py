@@ -16,6 +16,7 @@ from std_msgs.msg import String
 
 from ik_som_ros.action import Collect
 from ik_som_ros.collection.campaign import Order, collect
+from ik_som_ros.collection.clocks import seconds
 from ik_som_ros.collection.recorder import Recorder
 from ik_som_ros.collection.settings import PairingSettings
 from ik_som_ros.collection.space import read_ranges
@@ -23,7 +24,7 @@ from ik_som_ros.errors import IkSomError
 from ik_som_ros.msg import CollectorStatus, DriverStatus
 from ik_som_ros.nodes.blocking import offloaded
 from ik_som_ros.nodes.collector_arm import DrivenArm
-from ik_som_ros.nodes.fingertip import SENSOR, TfFingertip, TopicFingertip, seconds
+from ik_som_ros.nodes.fingertip import SENSOR, TfFingertip, TopicFingertip
 from ik_som_ros.nodes.parameters import declare_settings, described
 from ik_som_ros.nodes.pointer_links import ArmLink
 from ik_som_ros.nodes.qos import LATCHED
@@ -44,7 +45,7 @@ class Settings(PairingSettings):
     sensor_frame: str = described("", "The TF frame to measure in. Empty means the fingertip frame's parent.")
     model: str = described("", "The model whose obstacles are avoided. Empty means the one in service.")
     settle_timeout: float = described(
-        2.0, "Seconds past max_lag that a goal waits at one pose.", (0.1, 600.0)
+        2.0, "Seconds to wait at a pose, past max_lag and still_time.", (0.1, 600.0)
     )
 
 

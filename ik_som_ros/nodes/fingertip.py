@@ -10,6 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from ik_som_ros.collection.clocks import seconds
 from ik_som_ros.errors import InputError
 from ik_som_ros.nodes.tf_adapter import TransformError, Transforms
 
@@ -21,11 +22,6 @@ DISCOVERY_S, TF_POLL_S = 0.1, 0.01
 
 #: Takes x, y, z, the frame, and the stamp in seconds.
 OnReading = Callable[[float, float, float, str, float], None]
-
-
-def seconds(stamp: Any) -> float:
-    """A header's stamp as a number."""
-    return stamp.sec + stamp.nanosec * 1e-9
 
 
 class TopicFingertip:

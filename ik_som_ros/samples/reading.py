@@ -108,7 +108,7 @@ def _joint_columns(table: Table, joint_names: Sequence[str] | None) -> dict[str,
     if joint_names is None:
         position = [table.column(axis) for axis in "xyz"]
         before = table.columns[: min(i for i, c in enumerate(table.columns) if any(c is p for p in position))]
-        joint_names = [_joint_name(column) for column in before if name_key(column.name) not in NOT_JOINTS]
+        joint_names = [_joint_name(column) for column in before if _may_be_joint(column)]
         try:
             check_joint_names(tuple(joint_names))
         except InputError as error:
@@ -116,6 +116,11 @@ def _joint_columns(table: Table, joint_names: Sequence[str] | None) -> dict[str,
                 f"{table.source}: the joints are the columns before x, y, z, and {error}"
             ) from None
     return {name: table.column(name) for name in joint_names}
+
+
+def _may_be_joint(column: Column) -> bool:
+    key = name_key(column.name)
+    return key not in NOT_JOINTS and not key.endswith(name_key(approach_column("")))
 
 
 def _joint_name(column: Column) -> str:

@@ -18,6 +18,7 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 200
 MAX_CELLS = 20_000_000
 MAX_ROWS_ABOVE_HEADER = 50
+BATCH_ROWS = 200
 SEPARATORS = (",", ";", "\t", "|", " ")
 SUMMARY_LABELS = frozenset({"total", "totals", "sum", "average", "mean"})
 
@@ -36,14 +37,24 @@ def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
     separator, header_line, header = _find_header(text, source, required)
     if len(header) * text.count("\n") > MAX_CELLS or text.count(separator) > MAX_CELLS:
         raise InputError(f"{source}: over the limit of {MAX_CELLS:,} cells")
-    lines, rows = _body(text, source, separator, header_line, header)
-    units = _units_row(rows[0]) if rows else None
+    lines: list[int] = []
+    cells: list[list[str]] = [[] for _ in header]
+    body = _body(text, source, separator, header_line, header)
+    # In batches, since the garbage collector would go over a list of every row again and again.
+    while batch := list(islice(body, BATCH_ROWS)):
+        numbers, rows = zip(*batch, strict=True)
+        lines += numbers
+        for column, more in zip(cells, zip(*rows, strict=True), strict=True):
+            column += more
+    units = _units_row([column[0] for column in cells]) if lines else None
     if units:
-        del lines[0], rows[0]
-    if not rows:
+        for values in (lines, *cells):
+            del values[0]
+    if not lines:
         raise InputError(f"{source}: there are no rows below the header")
-    columns = map(Column.under, _headings(header), zip(*rows, strict=True), units or [""] * len(header))
-    return Table(source, tuple(columns), lines)
+    return Table(
+        source, tuple(map(Column.under, _headings(header), cells, units or [""] * len(header))), lines
+    )
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
@@ -82,11 +93,9 @@ def _find_header(text: str, source: str, required: Sequence[str]) -> tuple[str, 
     raise InputError(f"{source}: found no header row that names the columns {', '.join(required)}{lack}")
 
 
-def _body(
-    text: str, source: str, separator: str, header_line: int, header: list[str]
-) -> tuple[list[int], list[list[str]]]:
-    """The rows with data, all as wide as the header, and their line numbers."""
-    lines, rows, width = [], [], len(header)
+def _body(text: str, source: str, separator: str, header_line: int, header: list[str]) -> Iterator[Row]:
+    """The rows with data, all as wide as the header."""
+    width = len(header)
     try:
         for line, row in _rows(text, separator):
             first = row[0].strip() if row else ""
@@ -105,11 +114,9 @@ def _body(
                         "look for a missing heading or a decimal comma"
                     )
                 row = (row + [""] * width)[:width]
-            lines.append(line)
-            rows.append(row)
+            yield line, row
     except csv.Error as error:
         raise InputError(f"{source}, {error}") from error
-    return lines, rows
 
 
 def _units_row(row: list[str]) -> list[str] | None:

@@ -18,7 +18,7 @@ from ik_som_ros.tables.writing import unescape_text
 MAX_MAGNITUDE = 1e12
 
 _COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
-_COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Table:
         """A column's finite numbers as written. An empty cell is refused unless ``blank`` stands for it."""
         try:
             values = np.fromiter(map(float, column.cells), float, len(self))
-            if (np.abs(values) <= MAX_MAGNITUDE).all():
+            if (np.abs(values) <= MAX_MAGNITUDE).all() and not self._has_decimal_commas:
                 return values
         except ValueError:
             pass
@@ -130,16 +130,16 @@ class Table:
             if blank is None:
                 raise self.fault(column, row, "is empty; fill it in or delete the row")
             return blank
+        if _COULD_BE_THOUSANDS.fullmatch(text) and ("," in text) != self._has_decimal_commas:
+            whole, fraction = re.split("[.,]", text)
+            decimal = f"{whole}{',' if self._has_decimal_commas else '.'}{fraction}"
+            raise self.fault(column, row, f"is ambiguous; write {whole}{fraction} or {decimal}")
         if _COMMA_NUMBER.fullmatch(text):
-            if _COULD_BE_THOUSANDS.fullmatch(text) and not self._has_decimal_commas:
-                raise self.fault(
-                    column, row, "may have a decimal or a thousands comma; write it with a point"
-                )
             text = text.replace(",", ".")
         try:
             value = float(text)
         except ValueError:
-            hint = "; a unit belongs in the heading" if re.fullmatch(r"[-+\d.,]+\s*[^\d\s]+", text) else ""
+            hint = "; a unit belongs in the heading" if re.fullmatch(r"[-+\d.,]+\s*[a-z°]+", text) else ""
             raise self.fault(column, row, f"is not a number{hint}") from None
         if not abs(value) <= MAX_MAGNITUDE:
             raise self.fault(
@@ -149,7 +149,9 @@ class Table:
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        cells = (cell.strip() for column in self.columns for cell in column.cells)
+        cells = (
+            cell.strip() for column in self.columns if "," in "".join(column.cells) for cell in column.cells
+        )
         return any(
             _COMMA_NUMBER.fullmatch(cell) and not _COULD_BE_THOUSANDS.fullmatch(cell) for cell in cells
         )

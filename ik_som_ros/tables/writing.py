@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from ik_som_ros.files import PathLike, atomic_write
 
-ROWS_PER_WRITE = 5000
+ROWS_PER_WRITE = 500
 
 _FORMULA = re.compile(r"'*\s*[-=+@]")
 

@@ -1,0 +1,1 @@
+"""Reading pairs from ROS 2 bags, with no ROS installed."""
