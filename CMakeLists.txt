@@ -18,14 +18,14 @@ install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_dir}/${PROJECT_NAME} PAT
 install(DIRECTORY config firmware launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 # colcon ignores the entry points of a CMake package, so each executable gets a wrapper.
-function(install_executable name module destination)
-  configure_file(cmake/executable.in executables/${name} @ONLY)
+function(install_executable name template module destination)
+  configure_file(cmake/${template}.in executables/${name} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/executables/${name} DESTINATION ${destination})
 endfunction()
 
-install_executable(ik-som cli.main bin)
+install_executable(ik-som executable cli.main bin)
 foreach(node ik_service pointer servo_driver simulated_arm collector)
-  install_executable(${node} nodes.${node} lib/${PROJECT_NAME})
+  install_executable(${node} node nodes.${node} lib/${PROJECT_NAME})
 endforeach()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -1,4 +1,4 @@
-"""The leanest rclpy client, so that little of its own time hides the server's. As a program, one of a crowd."""
+"""A lean rclpy client, so that little of its own time hides the server's. As a program, one of a crowd."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def reach_request(point: np.ndarray) -> Any:
 
 
 def main(seed: str, output: str) -> None:
-    """Call until SIGINT, then save a row of target, round trip, outcome (1, 0 or lost: -1) and joints a call."""
+    """Call until SIGINT, then save rows of target, round trip, outcome (1, 0, or -1 if lost) and joints."""
     stop = threading.Event()
     signal.signal(signal.SIGINT, lambda *_: stop.set())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -52,7 +52,7 @@ def _start_up(model: Path, repeats: int) -> float:
 
 
 def _in_turns(calls: list[Callable[[Any], Any]], inputs: list[Any], turn: int) -> np.ndarray:
-    """A row of times for each call. They take turns, so that a change in the machine's load hits all alike."""
+    """A row of times for each call. They take turns, so that a change in load hits all alike."""
     times = np.empty((len(calls), len(inputs)))
     for first in range(0, len(inputs), turn):
         for row, call in zip(times, calls, strict=True):

@@ -72,7 +72,7 @@ class Pointer(Node):
         self._server = ActionServer(
             self,
             PointAt,
-            "point_at",
+            self.resolve_topic_name("point_at"),  # Jazzy does not remap an action's name by itself.
             self._execute,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             result_timeout=KEEP_RESULT_SECONDS,

@@ -76,7 +76,7 @@ class ArmLink:
         self._posture = Posture(node)
         self._status: Any = None
         self._last_wanted: dict[tuple[str, ...], np.ndarray] = {}
-        self._mover = ActionClient(node, MoveJoints, "move_joints")
+        self._mover = ActionClient(node, MoveJoints, node.resolve_topic_name("move_joints"))
         self._stream = node.create_publisher(JointTrajectory, "joint_trajectory", 1)
         node.create_subscription(DriverStatus, "driver_status", self._on_status, LATCHED)
 

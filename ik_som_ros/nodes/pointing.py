@@ -63,7 +63,9 @@ class Pointing:
         T_base_goal = self._frames.to_base(goal.target.header)
         points = moved(T_base_goal, np.array([xyz(point) for point in (*goal.via, goal.target.point)]))
         self._direction = [float(v) for v in turned(T_base_goal, xyz(goal.direction))]
-        self._orientation = [float(v) for v in reoriented(T_base_goal, xyzw(goal.orientation))]
+        # Any other goal's orientation is the message's default, which must stay the default.
+        T_base_pose = T_base_goal if goal.options.goal == "pose" else None
+        self._orientation = [float(v) for v in reoriented(T_base_pose, xyzw(goal.orientation))]
         options = copy.copy(goal.options)
         if goal.straight or not (options.seed or options.cold):
             options.seed, options.seed_names = self._rig.arm.posture(self._info).tolist(), []
@@ -98,7 +100,9 @@ class Pointing:
             SolveIkPath.Request(
                 points=points.ravel().tolist(),
                 directions=self._direction if any(self._direction) else [],
-                orientations=self._orientation if options.goal == "pose" else [],
+                orientations=self._orientation
+                if options.goal == "pose" or any(self._orientation[:3])
+                else [],
                 spacing=LINE_SPACING,
                 from_seed=self._goal.straight,
                 options=options,

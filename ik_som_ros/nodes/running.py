@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 import threading
@@ -20,7 +21,7 @@ from ik_som_ros.errors import IkSomError
 stopping = threading.Event()
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_CALLBACK_GRACE_S = 2.0
+_GRACE_S = 2.0
 
 
 def single_threaded(node: Node) -> list[Executor]:
@@ -55,7 +56,8 @@ def run_node(
     except RuntimeError as error:
         _refuse(error)
     try:
-        node = create()
+        with _abandoned_if_stopped():
+            node = create()
         try:
             with spinning(node, executors(node)):
                 # A signal delivered to another thread is handled only when this one wakes.
@@ -70,6 +72,23 @@ def run_node(
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
+
+
+@contextmanager
+def _abandoned_if_stopped() -> Iterator[None]:
+    """A first start may compile for a minute, and Ctrl-C must not wait for that."""
+    started = threading.Event()
+
+    def watch() -> None:
+        stopping.wait()
+        if not started.wait(_GRACE_S):
+            os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        started.set()
 
 
 def _refuse(error: Exception) -> None:
@@ -91,7 +110,7 @@ def spinning(node: Node, executors: Iterable[Executor]) -> Iterator[None]:
         for executor, thread in threads.items():
             # Waking alone would not end spin_once, which waits again until it has work.
             executor.create_task(lambda: None)
-            thread.join(_CALLBACK_GRACE_S)
+            thread.join(_GRACE_S)
 
 
 def _spin(node: Node, executor: Executor, done: threading.Event) -> None:

@@ -19,6 +19,7 @@ from ik_som_ros.msg import DriverStatus
 from ik_som_ros.nodes.frames import as_point, xyz
 from ik_som_ros.nodes.qos import LATCHED
 from ik_som_ros.nodes.simulation import start_simulation, wait_until_ready
+from ik_som_ros.solver import Solver
 from ik_som_ros.srv import LoadModel
 
 pytestmark = pytest.mark.ros
@@ -141,13 +142,16 @@ def test_after_a_stop_nothing_asked_for_earlier_is_carried_out(arm):
     assert arm.holds_still() and not arm.commands
 
 
-def test_following_is_continuous_and_skips_a_target_that_needs_a_flip(arm):
+def test_following_is_continuous_and_skips_a_target_that_needs_a_flip(arm, arm_model_path):
     for y in np.linspace(-0.25, -0.4, 31):
         arm.follow((0.4, y, 0.7))
     assert np.abs(np.diff([command.points[0].positions for command in arm.commands], axis=0)).max() < 0.05
     arm.ros.wait_for(lambda: np.allclose(tip(arm.joints()), (0.4, -0.4, 0.7), atol=2e-5))
-    behind = tip([-0.5, 1.0, -1.2, 0.3, 0.0])
-    arm.complains("target", stamped(behind), "flip")
+    solver = Solver.load(arm_model_path)
+    points = solver.model.lattice.position[::20]
+    followed = solver.solve_many(points, seed=arm.joints(), follow=True)
+    across = np.random.default_rng(0).permutation(points[followed.status == "discontinuous"])[0]
+    arm.complains("target", stamped(across), "flip")
     assert np.allclose(tip(arm.joints()), (0.4, -0.4, 0.7), atol=2e-5)
 
 

@@ -65,6 +65,15 @@ def test_a_bad_parameter_is_one_line_and_exit_2(ros):
     assert process.output() == "error: parameter speed must be from 0 to 2, not 9.0\n"
 
 
+def test_ctrl_c_does_not_wait_for_a_slow_start(ros):
+    slow = PROGRAM.replace(
+        "run_node(Sample)", "import time; run_node(lambda: print('compiling') or time.sleep(999))"
+    )
+    process = ros.run([sys.executable, "-c", slow])
+    ros.wait_for(process.output)
+    assert process.stop() == 0
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_node_cleanly(ros, number):
     process = start(ros)
