@@ -53,12 +53,21 @@ def read_text(path: PathLike, max_bytes: int) -> str:
 
 
 def read_yaml(path: PathLike) -> dict[str, Any]:
-    """Read a YAML file whose top level is a mapping."""
+    """Read a YAML file whose top level is a mapping. A key given twice is refused, not overwritten."""
     import yaml
+
+    class Loader(yaml.SafeLoader):
+        def compose_mapping_node(self, anchor: Any) -> Any:
+            node, seen = super().compose_mapping_node(anchor), set()
+            for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+                if key.value in seen:
+                    raise ValueError(f"line {key.start_mark.line + 1} gives {key.value} a second time")
+                seen.add(key.value)
+            return node
 
     text = read_text(path, MAX_YAML_BYTES)
     try:
-        content = yaml.safe_load(text)
+        content = yaml.load(text, Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):

@@ -31,3 +31,11 @@ def arm_model_path():
     from ik_som_ros.models.training import shipped_model_path
 
     return shipped_model_path()
+
+
+@pytest.fixture(scope="session")
+def planar(tmp_path_factory):
+    """A solver for ``sample_arms.planar_arm()``."""
+    from sample_arms import planar_arm, solver_of
+
+    return solver_of(planar_arm(), tmp_path_factory.mktemp("planar"))

@@ -53,7 +53,10 @@ def command(
     output: str | None,
     **options: Any,
 ) -> None:
-    """Find joint angles for a target, or for each row of a file. Exit 0 if solved, 1 if not, 2 for bad input."""
+    """Find joint angles for a target, or for each row of a file.
+
+    Exits with 0 if solved, 1 if not, and 2 for bad input.
+    """
     from ik_som_ros.solver import Solver
     from ik_som_ros.solver.requests import line_points
 

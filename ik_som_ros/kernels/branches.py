@@ -24,6 +24,12 @@ def code_of(arm: Record, q: Array) -> int:
 
 
 @inlined
+def bit_middle(arm: Record, j: int, code: int) -> float:
+    """The middle of a half turn over which joint j has its bit of ``code``."""
+    return arm.straight[j] + (0.5 * math.pi if code & arm.bit[j] else -0.5 * math.pi)
+
+
+@inlined
 def release(arm: Record, work: Record) -> None:
     """Give the refiner the arm's whole limits, and bring ``work.q`` inside them."""
     for j in range(arm.joints):
@@ -31,19 +37,23 @@ def release(arm: Record, work: Record) -> None:
         work.q[j] = clamp(work.q[j], arm.lower[j], arm.upper[j])
 
 
-@part
+@inlined
 def confine(arm: Record, work: Record, code: int) -> None:
     """Like ``release``, but hold each bending joint to the nearest half turn that has its bit of ``code``.
 
     A joint on the wrong side is mirrored. One whose limits have no such half turn stays as it is.
     """
     release(arm, work)
-    if code == ANY_CODE:
-        return
+    if code != ANY_CODE:
+        _hold_bits(arm, work, code)
+
+
+@part
+def _hold_bits(arm: Record, work: Record, code: int) -> None:
     for j in range(arm.joints):
         if not arm.bit[j]:
             continue
-        middle = arm.straight[j] + (0.5 * math.pi if code & arm.bit[j] else -0.5 * math.pi)
+        middle = bit_middle(arm, j, code)
         middle += math.tau * np.rint((work.q[j] - middle) / math.tau)
         if middle - 0.5 * math.pi >= arm.upper[j]:
             middle -= math.tau
@@ -56,7 +66,7 @@ def confine(arm: Record, work: Record, code: int) -> None:
             work.q[j] = clamp(2.0 * clamp(work.q[j], lower, upper) - work.q[j], lower, upper)
 
 
-@inlined
+@part
 def wrap_towards(arm: Record, q: Array, near: Array) -> bool:
     """Give each joint its equivalent angle, within limits, nearest to ``near``. Say whether any changed."""
     changed = False

@@ -24,7 +24,7 @@ except ImportError:
 else:
     COMPILED = not numba.config.DISABLE_JIT
 
-# No reference counting, since nothing is allocated. Of fast-math only fused multiply-add: NaN checks must hold.
+# Nothing is allocated, so no reference counts. Of fast-math only fused multiply-add: NaN checks must hold.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
 _PRIVATE: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -59,12 +59,20 @@ def long_kernel(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(function, **_PRIVATE) if COMPILED else function
+    return numba.njit(function, forceinline=False, **_PRIVATE) if COMPILED else function
 
 
 def inlined(function: Function) -> Function:
     """A part that is always inlined, so that its constant arguments unroll its loops."""
     return numba.njit(function, forceinline=True, **_PRIVATE) if COMPILED else function
+
+
+def spliced(function: Function) -> Function:
+    """A part that numba pastes into its caller.
+
+    numba optimises each part again together with all that it calls, so pasting shortens the first compile.
+    """
+    return numba.njit(function, inline="always", **_PRIVATE) if COMPILED else function
 
 
 def entry_point(function: Any, *example: Any) -> Function:

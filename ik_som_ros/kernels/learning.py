@@ -15,7 +15,7 @@ from ik_som_ros.kernels.vectors import quaternion, store, vector
 def compete(places: Array, handicaps: Array, scores: Array, winners: Array) -> None:
     """Each sample competes for its own node and that node's 26 neighbours. The lowest score wins.
 
-    ``places`` are positions in cells. A score is the squared distance to the centre plus the sample's handicap.
+    ``places`` are positions in cells. A score is the squared distance to the centre plus a handicap.
     """
     nx, ny, nz = winners.shape
     for sample in range(len(places)):

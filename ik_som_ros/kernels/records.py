@@ -18,7 +18,7 @@ MAX_COORDINATE = 1e9  # metres; squares stay far from overflow
 MAX_ANGLE = 1e6  # radians; the sine's range reduction holds to 1e-10 here
 
 REACH, ALONG, POSE, AIM = range(4)
-ANY_CODE = -1
+ANY_CODE: Any = np.int64(-1)  # not a literal, for which numba would compile its callees again
 
 # Outcomes. Those from BAD_POINT on are bad input, which Python turns into exceptions.
 SOLVED, UNREACHABLE, ORIENTATION, OBSTRUCTED, WRONG_CODE, DISCONTINUOUS, APPROXIMATE, UNCONFIRMED = range(8)
@@ -30,7 +30,7 @@ def _record(fields: list[Any]) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
-GRID = _record([("corner", "f8", 3), ("spacing", "f8"), ("shape", "i8", 3)])
+GRID = _record([("corner", "f8", 3), ("spacing", "f8"), ("cells", "i8", 3)])
 
 ARM = _record(
     [

@@ -6,7 +6,7 @@ import math
 
 from ik_som_ros.kernels.forward import copy_joints, forward
 from ik_som_ros.kernels.goals import is_met, linearise, measure, weighted_cost
-from ik_som_ros.kernels.jit import inlined, part
+from ik_som_ros.kernels.jit import inlined, part, spliced
 from ik_som_ros.kernels.records import AIM, REACH, Record
 from ik_som_ros.kernels.vectors import clamp
 
@@ -60,7 +60,7 @@ def _pushes_on_limit(work: Record, j: int, push: float) -> bool:
 
 @inlined
 def _take_step(arm: Record, work: Record, rows: int, damping: float) -> None:
-    """Step from ``work.previous``, leaving out joints that the gradient, or the step itself, holds at a limit."""
+    """Step from ``work.previous``, leaving out joints that the gradient or the step holds at a limit."""
     for j in range(arm.joints):
         work.free[j] = True
         if not work.lower[j] < work.previous[j] < work.upper[j]:
@@ -119,7 +119,7 @@ def descend_oriented(arm: Record, work: Record, least_gain: float) -> bool:
     return _descend(arm, work, 6, least_gain)
 
 
-@part
+@spliced
 def _refine_oriented(arm: Record, work: Record, least_gain: float) -> bool:
     """Where no posture is exact, as for a rounded pose on five joints, trade one error against the other.
 
@@ -139,7 +139,7 @@ def _refine_oriented(arm: Record, work: Record, least_gain: float) -> bool:
     return False
 
 
-@inlined
+@spliced
 def refine(arm: Record, work: Record, least_gain: float) -> bool:
     """Move ``work.q`` towards the goal within ``work.lower`` and ``work.upper``, and say whether it is met.
 
@@ -150,7 +150,7 @@ def refine(arm: Record, work: Record, least_gain: float) -> bool:
     return _refine_oriented(arm, work, least_gain)
 
 
-@inlined
+@part
 def evaluate(arm: Record, work: Record) -> bool:
     """One forward pass on ``work.q``: fill the errors, and say whether the goal is met."""
     forward(arm, work)

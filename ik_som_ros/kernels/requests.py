@@ -6,7 +6,7 @@ import math
 
 from ik_som_ros.kernels.branches import release
 from ik_som_ros.kernels.forward import copy_joints
-from ik_som_ros.kernels.jit import inlined, kernel, long_kernel, part, scratch
+from ik_som_ros.kernels.jit import inlined, kernel, long_kernel, part, scratch, spliced
 from ik_som_ros.kernels.records import (
     ALONG,
     BAD_ORIENTATION,
@@ -105,7 +105,10 @@ def solve_one(
     tolerance: float,
     turn: tuple[float, float, float, float, float],
 ) -> tuple[int, float, float]:
-    """``turn`` is a direction and 0, or a quaternion, then the angle tolerance. Returns the outcome and both errors."""
+    """Returns the outcome and both errors.
+
+    ``turn`` is a direction and 0, or a quaternion, and then the angle tolerance.
+    """
     work = scratch(WORK)
     _set_options(work, options, code, tolerance, turn[4])
     status = _set_goal(work, (x, y, z), (turn[0], turn[1], turn[2]), turn[3])
@@ -119,7 +122,7 @@ def _report(work: Record, status: int, outcome: Array) -> None:
     outcome[0], outcome[1], outcome[2] = status, work.error, work.angle_error
 
 
-@inlined
+@spliced
 def _trace(tables: Tables, work: Record, goals: Array, joints: Array, outcomes: Array) -> int:
     """Follow on from ``work.q``, which meets the first goal. Returns how many goals were met."""
     arm = tables.arm[0]
@@ -135,11 +138,11 @@ def _trace(tables: Tables, work: Record, goals: Array, joints: Array, outcomes: 
     return len(goals)
 
 
-@part
+@spliced
 def _find_path(
     tables: Tables, work: Record, options: int, goals: Array, joints: Array, outcomes: Array
 ) -> int:
-    """Try branches, nearest the seed first, until one lasts. Returns the goals met by the one that lasts longest."""
+    """Try branches, nearest the seed first, until one lasts. Returns the most goals that one met."""
     arm = tables.arm[0]
     _set_row(work, goals[0])
     status = _answer(tables, work, options, joints[0])
@@ -154,7 +157,7 @@ def _find_path(
             copy_joints(arm, work.first_seed, work.seed)
             work.seeded = options & SEEDED != 0
             begin(work)
-            page = open_page(tables, work)
+            page = open_page(tables, work, work.code)
             for _ in range(start // 2 + 1):
                 next_posture(tables, work, page)
             if start % 2:

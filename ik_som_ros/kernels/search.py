@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ik_som_ros.kernels.branches import code_of, confine, release, travel, wrap_towards
 from ik_som_ros.kernels.clearance import is_clear
 from ik_som_ros.kernels.forward import copy_joints
 from ik_som_ros.kernels.goals import weighted_cost
-from ik_som_ros.kernels.jit import inlined, part
+from ik_som_ros.kernels.jit import inlined, part, spliced
 from ik_som_ros.kernels.records import (
     AIM,
     ANY_CODE,
@@ -37,12 +39,12 @@ from ik_som_ros.kernels.refine import (
 from ik_som_ros.kernels.starts import draw, linear_step, next_posture, open_page, random_posture
 
 SMALL_MOVE = 0.3  # radians: a seed this near its answer may pass through a straight joint
-ALL_STARTS = 2 * POSTURES
+NO_STARTS, FEW_STARTS, ALL_STARTS = np.int64(0), np.int64(12), np.int64(2 * POSTURES)
 
 
 @part
 def attempt(arm: Record, work: Record, code: int, least_gain: float) -> bool:
-    """Refine ``work.q`` with the given code. A clear posture that falls short is kept if it is the best yet."""
+    """Refine ``work.q`` with the given code. A clear posture that falls short is kept if the best yet."""
     confine(arm, work, code)
     met = refine(arm, work, least_gain)
     if work.seeded and wrap_towards(arm, work.q, work.seed):
@@ -63,7 +65,7 @@ def attempt(arm: Record, work: Record, code: int, least_gain: float) -> bool:
 def restart(tables: Tables, work: Record, code: int, starts: int) -> bool:
     """Try the atlas's postures, best first. After the first few, every other start is random."""
     arm = tables.arm[0]
-    page = open_page(tables, work)
+    page = open_page(tables, work, code)
     for start in range(starts):
         if start < 16 or (start % 2 and start < 2 * POSTURES - 16):
             next_posture(tables, work, page)
@@ -82,12 +84,14 @@ def from_seed(arm: Record, work: Record, code: int) -> bool:
             work.q[j] = work.seed[j] + nudge * arm.unit[j] * (2.0 * draw(work) - 1.0)
         if attempt(arm, work, code, PATIENT):
             return True
+        if travel(arm, work.q, work.seed) > 2.0 * SMALL_MOVE:
+            break
     return False
 
 
 @part
 def on_seed_branch(tables: Tables, work: Record, starts: int) -> bool:
-    """Meet the goal near the seed, with the seed's code unless the move is small or that costs a long swing."""
+    """Meet the goal near the seed, and with its code unless the move is small or that costs a long swing."""
     arm = tables.arm[0]
     own = code_of(arm, work.seed)
     found = from_seed(arm, work, work.code)
@@ -109,12 +113,12 @@ def begin(work: Record) -> None:
     work.best_cost, work.obstructed, work.random = math.inf, False, 20171
 
 
-@part
+@spliced
 def _settle(tables: Tables, work: Record, least_gain: float) -> bool:
     """Polish the best posture. Where that fails too, leave the best clear one in ``work.q``."""
     arm = tables.arm[0]
     if work.best_cost == math.inf:  # every descent ended in an obstacle; the atlas's postures are clear
-        next_posture(tables, work, open_page(tables, work))
+        next_posture(tables, work, open_page(tables, work, work.code))
         release(arm, work)
         copy_joints(arm, work.q, work.best)
     elif least_gain > 0.0:
@@ -126,7 +130,7 @@ def _settle(tables: Tables, work: Record, least_gain: float) -> bool:
     return False
 
 
-@inlined
+@spliced
 def _far_out(tables: Tables, work: Record) -> bool:
     """Whether the point is well away from every node, and still is after descending from the nearest."""
     arm = tables.arm[0]
@@ -150,9 +154,9 @@ def search(tables: Tables, work: Record) -> int:
     if work.seeded and work.kind == AIM:  # only a seed that nearly aims already is worth keeping
         copy_joints(arm, work.seed, work.q)
         evaluate(arm, work)
-        found = work.angle_error < SMALL_MOVE and on_seed_branch(tables, work, 0)
+        found = work.angle_error < SMALL_MOVE and on_seed_branch(tables, work, NO_STARTS)
     elif work.seeded:
-        found = on_seed_branch(tables, work, 32)
+        found = on_seed_branch(tables, work, FEW_STARTS)
     else:
         found = work.kind == REACH and attempt(arm, work, work.code, HASTY)
     if found or restart(tables, work, work.code, ALL_STARTS) or _settle(tables, work, THOROUGH):
@@ -160,7 +164,7 @@ def search(tables: Tables, work: Record) -> int:
     return OBSTRUCTED if work.obstructed else UNREACHABLE
 
 
-@part
+@spliced
 def _explain(tables: Tables, work: Record) -> int:
     """Find which demand of a failed goal was one too many, by searching without it."""
     arm = tables.arm[0]
@@ -179,7 +183,7 @@ def _explain(tables: Tables, work: Record) -> int:
     return status
 
 
-@part
+@spliced
 def _favour_position(arm: Record, work: Record) -> None:
     """Best effort: from the nearest compromise, give up orientation until the position is met."""
     copy_joints(arm, work.q, work.nearest)
@@ -192,7 +196,7 @@ def _favour_position(arm: Record, work: Record) -> None:
         evaluate(arm, work)
 
 
-@inlined
+@spliced
 def solve(tables: Tables, work: Record) -> int:
     """The outcome of the request in ``work``, whose ``q`` and errors are then the answer."""
     status = search(tables, work)
@@ -209,9 +213,9 @@ def solve(tables: Tables, work: Record) -> int:
 
 @inlined
 def continuous_travel(distance: float) -> float:
-    """How far a joint may move for a goal ``distance`` away, in arm lengths plus radians, without it being a flip.
+    """The joint travel beyond which a move to a goal ``distance`` away counts as a flip.
 
-    Next to a singularity, joints move with the square root of the distance.
+    The distance is in arm lengths and radians. Next to a singularity, joints move with its square root.
     """
     return 0.05 + 4.0 * math.sqrt(distance)
 
@@ -221,7 +225,7 @@ def follow(tables: Tables, work: Record) -> bool:
     """Meet the goal by moving on from the seed, with no restart and no flip."""
     arm = tables.arm[0]
     begin(work)
-    if not on_seed_branch(tables, work, 0):
+    if not on_seed_branch(tables, work, NO_STARTS):
         return False
     swing = travel(arm, work.q, work.seed)
     if swing <= continuous_travel(0.0):
@@ -234,13 +238,11 @@ def follow(tables: Tables, work: Record) -> bool:
     return evaluate(arm, work) and swing <= continuous_travel(distance)
 
 
-@part
+@spliced
 def lost(tables: Tables, work: Record) -> int:
     """Why ``follow`` failed. The answer is to stay at the seed."""
     arm = tables.arm[0]
-    best_effort, work.best_effort = work.best_effort, False
-    status = solve(tables, work)
-    work.best_effort = best_effort
+    status = search(tables, work)
     copy_joints(arm, work.seed, work.q)
     evaluate(arm, work)
     return DISCONTINUOUS if status == SOLVED else status

@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
-from ik_som_ros.kernels.branches import wrap_towards
+from ik_som_ros.kernels.branches import bit_middle, wrap_towards
 from ik_som_ros.kernels.jit import inlined, part
 from ik_som_ros.kernels.records import (
     AIM,
+    ANY_CODE,
     PAGE_FINGER,
     PAGE_JOINTS,
     PAGE_QUATERNION,
@@ -28,14 +29,14 @@ _TAKEN = 2**31 - 1
 @inlined
 def cell_of(grid: Record, point: Vector) -> int:
     """By arithmetic, not search. A point outside is first drawn towards the middle of the grid."""
-    half = (0.5 * grid.shape[0], 0.5 * grid.shape[1], 0.5 * grid.shape[2])
+    half = (0.5 * grid.cells[0], 0.5 * grid.cells[1], 0.5 * grid.cells[2])
     offset = minus(scaled(minus(point, vector(grid.corner)), 1.0 / grid.spacing), half)
     if abs(offset[0]) > half[0] or abs(offset[1]) > half[1] or abs(offset[2]) > half[2]:
         excess = max(abs(offset[0]) / half[0], abs(offset[1]) / half[1], abs(offset[2]) / half[2])
         offset = scaled(offset, 1.0 / excess)
     cell = 0
     for c in range(3):
-        cell = cell * grid.shape[c] + int(clamp(offset[c] + half[c], 0.0, grid.shape[c] - 1.0))
+        cell = cell * grid.cells[c] + int(clamp(offset[c] + half[c], 0.0, grid.cells[c] - 1.0))
     return cell
 
 
@@ -88,9 +89,19 @@ def _add_travel(arm: Record, score: Array, page: Array, seed: Array, weight: flo
             score[k] += w * gap * gap
 
 
+@inlined
+def _add_wrong_bits(arm: Record, score: Array, page: Array, code: int) -> None:
+    for j in range(arm.joints):
+        if arm.bit[j]:
+            middle = np.float32(bit_middle(arm, j, code))
+            for k in range(POSTURES):
+                turns = (page[PAGE_JOINTS + j, k] - middle) * np.float32(1 / math.tau)
+                score[k] += np.float32(20.0 if abs(turns - np.rint(turns)) > 0.25 else 0.0)
+
+
 @part
-def open_page(tables: Tables, work: Record) -> int:
-    """Find the atlas's page for the goal and rank its postures, by likeness to the goal and to any seed."""
+def open_page(tables: Tables, work: Record, code: int) -> int:
+    """Find the atlas's page for the goal and rank its postures, by likeness to goal, seed and code."""
     arm = tables.arm[0]
     point, direction = vector(work.point), vector(work.orientation)
     if work.kind == AIM:  # look among outstretched postures on the line from the shoulder to the target
@@ -109,6 +120,8 @@ def open_page(tables: Tables, work: Record) -> int:
         _add_squares(work.score, page, PAGE_FINGER, direction, 1.0)
     if work.seeded:
         _add_travel(arm, work.score, page, work.seed, 0.1 if work.kind == AIM else 1.0)
+    if code != ANY_CODE:
+        _add_wrong_bits(arm, work.score, page, code)
     for k in range(POSTURES):  # score and index in one integer, whose minimum vectorises
         work.rank[k] = np.int32(min(work.score[k], np.float32(1e3)) * np.float32(8192.0)) * POSTURES + k
     return index

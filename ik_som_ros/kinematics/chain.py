@@ -20,8 +20,8 @@ TURN = 2 * np.pi
 class Chain:
     """n joints drive m ≥ n axes (mimic joints add axes). Vary one with ``dataclasses.replace``.
 
-    Axis a moves about or along its local z by ``curves[a] · (1, q, q², q³)``, where q is joint ``variables[a]``.
-    It then sags by ``compliance[a] × z_a · (Σ_{k ≥ a} R_k moments[k]) × gravity``, taken in the rigid posture.
+    Axis a moves about or along its local z by ``curves[a] · (1, q, q², q³)``, q being joint ``variables[a]``.
+    It sags by ``compliance[a] × z_a · (Σ_{k ≥ a} R_k moments[k]) × gravity``, taken in the rigid posture.
     """
 
     joint_names: tuple[str, ...]

@@ -47,7 +47,7 @@ class Codes:
 
 
 def _bend(frames: Array, axis: int, length: float) -> float | None:
-    """The angle about the axis from the link before it to the link after it, if both stand out from the axis."""
+    """The angle about the axis from the link before it to the link after, if both stand out from it."""
     offsets = (frames[:, :3, 3] - frames[axis, :3, 3]) @ frames[axis, :3, :3]
     before = [-offset for offset in offsets[:axis][::-1] if np.linalg.norm(offset) > 0.03 * length]
     after = [offset for offset in offsets[axis + 1 :] if np.hypot(*offset[:2]) > 0.03 * length]

@@ -140,7 +140,7 @@ class Clearance:
         return self._describe(int(found[0])) if len(found) else None
 
     def sweep(self, postures: ArrayLike) -> Array:
-        """The postures, with enough between them that no part of the arm moves over 2 mm from one to the next."""
+        """The postures, with enough between them that no part of the arm moves over 2 mm at a time."""
         rows = self.chain.postures(postures)
         lever = np.where(self.chain.sliding, 1.0, self.chain.length)
         lever = lever * np.bincount(self.chain.variables, np.abs(self.chain.curves[:, 1]))

@@ -27,7 +27,7 @@ class Atlas:
 
     @classmethod
     def of(cls, joints: Array, positions: Array) -> Atlas:
-        """A cell keeps its first samples, which are well spread. One with too few takes the nearest instead."""
+        """A cell keeps its first samples, which are well spread. One with too few takes the nearest."""
         from scipy.spatial import KDTree
 
         grid = Grid.around(positions, CELLS)

@@ -17,12 +17,11 @@ def describe(model: Model) -> list[str]:
     for j, name in enumerate(model.joint_names):
         unit = "m" if chain and chain.sliding[j] else "rad"
         lines.append(f"  {name:<{width}} {model.lower[j]:8.4f} to {model.upper[j]:7.4f} {unit}")
+    extents = (f"{axis} {a:.3f} to {b:.3f}" for axis, a, b in zip("xyz", low, high, strict=True))
+    cells = " × ".join(map(str, lattice.grid.rows.shape))
     lines += [
-        "workspace: "
-        + ", ".join(f"{axis} {a:.3f} to {b:.3f}" for axis, a, b in zip("xyz", low, high, strict=True))
-        + " m",
-        f"lattice: {' × '.join(map(str, lattice.grid.rows.shape))} cells of {lattice.grid.spacing * 1e3:.1f} mm, "
-        f"{len(lattice.joints)} nodes",
+        f"workspace: {', '.join(extents)} m",
+        f"lattice: {cells} cells of {lattice.grid.spacing * 1e3:.1f} mm, {len(lattice.joints)} nodes",
     ]
     if chain is None:
         return [*lines, "no kinematics: answers are one-step estimates, with the status unconfirmed"]
@@ -38,11 +37,7 @@ def describe(model: Model) -> list[str]:
             "obstacles: " + ", ".join([*floor, *(box.name for box in model.obstacles.boxes), "its own links"])
         )
     if model.network:
-        lines.append(
-            "network: "
-            + " → ".join(str(len(w)) for w in (*model.network.weights, model.joint_names))
-            + " units"
-        )
+        lines.append(f"network: {' → '.join(map(str, model.network.sizes))} units")
     return lines + (
         model.learned.describe() if model.learned else ["as drawn: not learned from measurements"]
     )

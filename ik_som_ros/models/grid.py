@@ -28,7 +28,7 @@ class Grid:
 
     @classmethod
     def around(cls, positions: Array, cells: int) -> Grid:
-        """An unfilled grid with ``cells`` along the positions' longest side, and a spare cell beyond each face."""
+        """An unfilled grid with ``cells`` along the longest side, and a spare cell beyond each face."""
         low, high = positions.min(axis=0), positions.max(axis=0)
         spacing = float((high - low).max() / cells)
         shape = np.minimum(np.floor((high - low) / spacing).astype(int) + 1, cells) + 2

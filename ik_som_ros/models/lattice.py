@@ -14,7 +14,7 @@ from ik_som_ros.models.grid import Grid
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """Five items a node: its index, its cell's centre, a position really reached, the joints and the Jacobian."""
+    """Five items a node: index, cell centre, a position really reached, its joints and its Jacobian."""
 
     grid: Grid
     index: Array  # (nodes, 3) int16
@@ -48,7 +48,7 @@ class Lattice:
         trust: float,
         units: Array | float,
     ) -> Lattice:
-        """From each filled cell's position, joints and fingertip velocity for ``units`` of each joint, (nodes, n, 3)."""
+        """A row for each filled cell. ``velocity`` is the tip's for ``units`` of each joint."""
         tables = (position, joints, units * _invert(velocity, grid.spacing))
         index = np.argwhere(filled).astype(np.int16)
         position, joints, jacobian = (table.astype(np.float32) for table in tables)
@@ -79,7 +79,7 @@ def handicaps(joints: Array, velocity: Array, lower: Array, upper: Array) -> Arr
 
 
 def compete(grid: Grid, positions: Array, handicap: Array) -> tuple[Array, Array]:
-    """Which cells some sample won, and the winner of each. A node keeps one real posture, never an average."""
+    """Which cells some sample won, and each winner. A node keeps one real posture, never an average."""
     winners = np.full(grid.rows.shape, -1)
     learning.compete(grid.places(positions), handicap, np.full(winners.shape, np.inf), winners)
     return winners >= 0, winners[winners >= 0]

@@ -23,6 +23,7 @@ from ik_som_ros.models.grid import MAX_CELLS, Grid
 from ik_som_ros.models.lattice import Lattice, compete, handicaps
 from ik_som_ros.models.learned import Learned
 from ik_som_ros.models.model import Model
+from ik_som_ros.models.regression import WILD, neighbours_needed, regress
 
 MAX_SAMPLES = 4_000_000
 TRUST_CELLS = 3.0
@@ -58,7 +59,7 @@ def train_from_chain(
     drawing: Chain | None = None,
     progress: Progress = quiet,
 ) -> Model:
-    """``finger_axis`` is in the tip frame. Without it, the chain's default is used, or none if not ``knows_finger``."""
+    """``finger_axis`` is in the tip frame. It defaults to the chain's, or to none if not ``knows_finger``."""
     settings = settings or LatticeSettings()
     axis = (
         _unit(finger_axis)
@@ -100,16 +101,16 @@ def train_from_pairs(
     frame: str = "",
     progress: Progress = quiet,
 ) -> Model:
-    """The lattice alone, with no kinematics. It answers in the pairs' frame, within the joint ranges they cover."""
+    """The lattice alone, with no kinematics. It answers in the pairs' frame and joint ranges."""
     joints, positions = numbers(joints, "joints"), numbers(positions, "positions")
     n = len(joint_names)
     if joints.shape != (len(joints), n) or positions.shape != (len(joints), 3):
         raise InputError(
             f"expected rows of {n} joints and as many of x, y, z, not {joints.shape} and {positions.shape}"
         )
-    if len(joints) < _neighbours(n):
+    if len(joints) < neighbours_needed(n):
         raise InputError(
-            f"{len(joints)} pairs are too few: a lattice for {n} joints needs at least {_neighbours(n)}"
+            f"{len(joints)} pairs are too few: a lattice for {n} joints needs at least {neighbours_needed(n)}"
         )
     if not (np.isfinite(joints).all() and np.isfinite(positions).all()):
         raise InputError("the pairs hold NaN or infinite values")
@@ -120,15 +121,16 @@ def train_from_pairs(
         raise InputError("no joint moves in these pairs, so there is nothing to learn")
 
     progress("regressing Jacobians")
-    velocity, misfit, spread = _regress(joints, positions)
+    velocity, misfit = regress(joints, positions)
+    believed = misfit <= WILD
+    joints, positions, velocity = joints[believed], positions[believed], velocity[believed]
+    _check_movement(positions)
+
     progress("learning the lattice")
     grid = Grid.around(positions, (settings or LatticeSettings()).cells)
-    # A sample that its neighbours contradict is a wild reading, and must not become a node.
-    handicap = handicaps(joints, velocity, lower, upper) + (misfit / (3 * np.median(misfit) + 1e-12)) ** 2
-    believed = np.flatnonzero(misfit <= 6 * np.median(misfit) + 1e-9)
-    filled, winners = compete(grid, positions[believed], 0.5 * handicap[believed])
-    winners = believed[winners]
-    trust = max(TRUST_CELLS * grid.spacing, spread)
+    handicap = 0.5 * handicaps(joints, velocity, lower, upper) + (misfit[believed] / 4) ** 2
+    filled, winners = compete(grid, positions, handicap)
+    trust = max(TRUST_CELLS * grid.spacing, _usual_gap(positions))
     lattice = Lattice.of(grid, filled, positions[winners], joints[winners], velocity[winners], trust, 1.0)
     return Model(tuple(joint_names), lower, upper, frame, lattice)
 
@@ -173,30 +175,8 @@ def _survey(clearance: Clearance, joints: Array) -> tuple[Array, Array]:
     return positions, velocity
 
 
-def _neighbours(joint_count: int) -> int:
-    return 4 * joint_count + 1
-
-
-def _regress(joints: Array, positions: Array) -> tuple[Array, Array, float]:
-    """Each sample's Jacobian, by a linear fit over its neighbours in joint space.
-
-    Also how far each sample lies from that fit, and the usual distance to the next sample in the workspace.
-    """
+def _usual_gap(positions: Array) -> float:
+    """How far apart the samples lie in the workspace."""
     from scipy.spatial import KDTree
 
-    n = joints.shape[1]
-    tree = KDTree(joints)
-    velocity, misfit = np.empty((len(joints), n, 3)), np.empty(len(joints))
-    for start in range(0, len(joints), 50_000):
-        rows = slice(start, start + 50_000)
-        distance, near = tree.query(joints[rows], _neighbours(n), workers=-1)
-        reach = distance[:, -1:] + 1e-12
-        weight = np.exp(-2 * (distance / reach) ** 2)[..., None]
-        offsets = (joints[near] - joints[rows, None]) / reach[..., None]
-        design = np.concatenate([offsets, np.ones_like(weight)], axis=2)
-        weighted = (weight * design).transpose(0, 2, 1)
-        normal = weighted @ design + 1e-6 * np.eye(n + 1)
-        fit = np.linalg.solve(normal, weighted @ (positions[near] - positions[rows, None]))
-        velocity[rows], misfit[rows] = fit[:, :n] / reach[..., None], np.linalg.norm(fit[:, n], axis=1)
-    gaps, _ = KDTree(positions).query(positions[:: len(positions) // 2000 + 1], [4])
-    return velocity, misfit, float(np.median(gaps))
+    return float(np.median(KDTree(positions).query(positions[:: len(positions) // 2000 + 1], [4])[0]))

@@ -38,7 +38,7 @@ def check_finger(model: Model, goal: str) -> None:
 
 
 def goal_rows(goal: str, points: Any, direction: Any, orientation: Any, many: bool) -> Array:
-    """Rows of x, y, z, followed by the direction or quaternion that the goal needs. One may serve all points."""
+    """Rows of x, y, z, then the direction or quaternion that the goal needs. One may serve all points."""
     rows = numbers(points, "the targets" if many else "the target")
     rows = rows.reshape(0, 3) if many and rows.shape == (0,) else rows
     if rows.shape[many:] != (3,):

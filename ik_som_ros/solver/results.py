@@ -35,12 +35,12 @@ _USABLE = (SOLVED, APPROXIMATE, UNCONFIRMED)
 _MESSAGES = {
     Status.SOLVED: "solved",
     Status.UNREACHABLE: "out of reach: the nearest posture found misses by {miss}",
-    Status.ORIENTATION: "the position is in reach, but not with this orientation: the nearest misses by {miss}",
+    Status.ORIENTATION: "the position is in reach, but not this orientation: the nearest misses by {miss}",
     Status.OBSTRUCTED: "every posture found that meets the goal touches an obstacle",
     Status.WRONG_CODE: "in reach, but not with the configuration code asked for",
     Status.DISCONTINUOUS: "in reach, but only by a flip to another branch",
     Status.APPROXIMATE: "approximate: misses by {miss}",
-    Status.UNCONFIRMED: "unconfirmed: a one-step estimate, since this model has no kinematics to check it with",
+    Status.UNCONFIRMED: "unconfirmed: a one-step estimate, as this model has no kinematics to check it",
 }
 
 
@@ -53,7 +53,7 @@ class Context:
 
 
 class Result:
-    """One answer. It has no ``__init__`` and derives its fields when read, because a solve takes under 1 µs."""
+    """One answer. It has no ``__init__`` and derives fields when read, as a solve takes about 1 µs."""
 
     __slots__ = ("_context", "_outcome", "joints")
 

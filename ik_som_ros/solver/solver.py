@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy import array, empty, ndarray
+from numpy import array, empty
 from numpy.typing import ArrayLike
 
 from ik_som_ros.errors import InputError
@@ -27,7 +27,7 @@ TOLERANCE = 1e-5
 ANGLE_TOLERANCE = 1e-4
 ROWS_A_TASK = 2048
 _NO_TURN = (0.0, 0.0, 0.0, 0.0, ANGLE_TOLERANCE)
-_MALFORMED = (TypeError, ValueError, OverflowError)
+_MALFORMED = (TypeError, ValueError, OverflowError, AttributeError)
 
 
 class Solver:
@@ -64,7 +64,7 @@ class Solver:
     def reach(self, point: Any, seed: Any = None, tolerance: float = TOLERANCE) -> Result:
         """Put the fingertip on ``point``. With a seed, stay on its branch wherever that branch gets there."""
         try:
-            x, y, z = point.tolist() if type(point) is ndarray else point
+            x, y, z = point if type(point) is tuple or type(point) is list else point.tolist()
             result = Result()
             if seed is None:
                 joints, options, fits = empty(self._count), REACH, self._lattice_starts
@@ -87,8 +87,8 @@ class Solver:
         self, kind: int, point: Any, turn: Any, seed: Any, tolerance: float, angle: float
     ) -> Result | None:
         try:
-            x, y, z = point.tolist() if type(point) is ndarray else point
-            turn = turn.tolist() if type(turn) is ndarray else turn
+            x, y, z = point if type(point) is tuple or type(point) is list else point.tolist()
+            turn = turn if type(turn) is tuple or type(turn) is list else turn.tolist()
             turn = (*turn, angle) if kind == POSE else (*turn, 0.0, angle)
             joints = empty(self._count) if seed is None else array(seed, float)
             if self._has_finger and len(turn) == 5 and (seed is None or joints.shape == (self._count,)):
@@ -166,12 +166,12 @@ class Solver:
         return self.solve_many(points, seed=seed, tolerance=tolerance)
 
     def solve_many(self, points: ArrayLike, goal: str = "reach", **options: Any) -> Batch:
-        """Independent goals: "reach", "aim", "along" (with ``direction``) or "pose" (with ``orientation``, xyzw).
+        """Independent goals: "reach", "aim", "along" (with ``direction``) or "pose" (with ``orientation``).
 
-        ``direction``, ``orientation`` and ``seed`` take one value for all, or a row for each point. Also:
-        ``tolerance``, ``angle_tolerance``; ``code``, a configuration code to demand; ``best_effort``, to accept
-        the nearest posture; ``follow``, to fail rather than leave the seed's branch; ``refine=False``, for the
-        raw estimate; ``frame``, the name of the frame that the goals are in; ``threads``, by default all cores.
+        ``direction``, ``orientation`` (xyzw) and ``seed`` take one value for all, or a row for each point.
+        Also ``tolerance`` and ``angle_tolerance``; ``code``, a configuration code to demand; ``best_effort``,
+        to accept the nearest posture; ``follow``, to fail rather than leave the seed's branch;
+        ``refine=False``, for the raw estimate; ``frame``, that of the goals; ``threads``, by default all.
         """
         return self._solve(points, goal, True, False, **options)[0]
 
@@ -182,7 +182,7 @@ class Solver:
         return [result for result in results if result.ok]
 
     def path(self, points: ArrayLike, goal: str = "reach", **options: Any) -> Path:
-        """One continuous joint path through the points, on a branch that lasts, and the seed's if that does."""
+        """One continuous joint path through the points, on a branch that lasts: the seed's, if it does."""
         self._chain("a path")
         if options.get("best_effort") or not options.get("refine", True):
             raise InputError("a path is exact or fails: it takes neither best effort nor a raw estimate")

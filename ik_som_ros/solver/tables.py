@@ -38,5 +38,5 @@ def lay_out(model: Model, codes: Codes) -> Tables:
 
 
 def _place(record: Any, grid: Grid) -> Any:
-    record["corner"], record["spacing"], record["shape"] = grid.corner, grid.spacing, grid.rows.shape
+    record["corner"], record["spacing"], record["cells"] = grid.corner, grid.spacing, grid.rows.shape
     return grid.rows.flatten()
