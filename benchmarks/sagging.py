@@ -1,4 +1,4 @@
-"""An arm with servo errors and sag, as a learned model has, and the same arm by Pinocchio's gravity torques."""
+"""An arm with a learned model's servo errors and sag, and the same arm by Pinocchio's gravity torques."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Other IK solvers, each called at its best. An adapter's ``variants(arm, kind)`` are its settings worth trying."""
+"""Other IK solvers, called at their best. Each adapter's ``variants(arm, kind)`` are the settings to try."""
 
 import ctypes
 import sys
@@ -10,7 +10,7 @@ sys.path += [
     str(Path(sys.prefix, "peers", folder, _SITE)) for folder in ("", f"{_SITE}/cmeel.prefix", "conda")
 ]
 
-# conda-forge's PyKDL needs its own C++ runtime, and the first one loaded wins: import this package before NumPy.
+# conda-forge's PyKDL needs its own C++ runtime, and the first one loaded wins: import this before NumPy.
 _RUNTIME = Path(sys.prefix, "peers/conda/lib/libstdc++.so.6")
 if _RUNTIME.exists():
     ctypes.CDLL(str(_RUNTIME))

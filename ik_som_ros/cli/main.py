@@ -19,6 +19,8 @@ COMMANDS = (
     "import-bag",
     "evaluate",
     "simulate",
+    "files",
+    "install-extras",
 )
 
 
