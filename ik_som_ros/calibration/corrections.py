@@ -63,7 +63,7 @@ class Corrections:
         self._add("bow", "servo curves", 1.5 * angle, 0.01, 5)
         self._add("compliance", "sag", 3 * DEGREE * ~chain.prismatic * driven / load, 0.01, 5)
         self._add("moments", "sag", np.repeat(0.15 * weight + 0.01 * weight.max(), 3), 0.3, 5)
-        self._add("gravity", "sag", np.full(3, 0.03 if drawn else 1.0))
+        self._add("gravity", "sag", np.full(3, 0.05 if drawn else 1.0))
         play = 0.3 * DEGREE * np.where(chain.sliding, SLIDE_PER_RADIAN * length, 1.0)
         self._add("backlash", "backlash", play * moved, 0.01, 10)
         self._add("ripple", "smooth residual", 0.5 * angle, 0.01, 5)
@@ -114,15 +114,16 @@ class Corrections:
         turned, tip = frames[:, :-1, :3, :3], frames[:, -1, :3, 3]
         axes, levers = turned[..., 2], tip[:, None] - frames[:, :-1, :3, 3]
         speeds = np.where(chain.prismatic[:, None], axes, np.cross(axes, levers))
-        mounts = np.concatenate([np.broadcast_to(np.eye(3), turned[:, :1].shape), turned[:, :-1]], axis=1)
-        mount_axes = (mounts @ self.drawing.origins[:-1, :3, :3]).swapaxes(-1, -2)
+        parents = np.concatenate([np.broadcast_to(np.eye(4), frames[:, :1].shape), frames[:, :-2]], axis=1)
+        mount_axes = (parents[..., :3, :3] @ self.drawing.origins[:-1, :3, :3]).swapaxes(-1, -2)
+        mount_levers = tip[:, None] - (parents[..., :3, :] @ chain.origins[:-1, :, 3:])[..., 0]
         tilt_axes = _turn_rates(self._tilts(values)[:-1])[:, :2] @ mount_axes
         spins = np.cross(np.eye(3), tip[:, None])
         rows = {
             "pose": np.concatenate([np.broadcast_to(np.eye(3), spins.shape), spins], axis=1),
             "tip": frames[:, -1, :3, :3].swapaxes(-1, -2),
             "shift": mount_axes,
-            "tilt": np.cross(tilt_axes, levers[:, :, None]),
+            "tilt": np.cross(tilt_axes, mount_levers[:, :, None]),
         }
         if wanted[~self.within("placement")].any():
             rows |= self._servo_rows(chain, pairs, speeds) | _sag_rows(chain, turned, speeds)

@@ -7,13 +7,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ik_som_ros.calibration.corrections import barely_moved
+from ik_som_ros.calibration.corrections import DEGREE, barely_moved, transforms
 from ik_som_ros.calibration.diagnosis import is_base
 from ik_som_ros.calibration.fitting import Fit
+from ik_som_ros.calibration.stages import Grown
 from ik_som_ros.errors import InputError
 from ik_som_ros.kinematics.chain import Chain
 from ik_som_ros.kinematics.obstacles import Obstacles
 from ik_som_ros.samples import Samples
+
+LEVEL = 1 * DEGREE  # how nearly a base is level, and sag shows it
+MOUNTED_ASKEW = 12 * DEGREE  # a lean beyond this is the base's own
 
 Limits = Mapping[str, tuple[float, float]]
 
@@ -43,20 +47,44 @@ def _bounds(joint_names: tuple[str, ...], limits: Limits) -> np.ndarray:
     return np.array([limits[name] for name in joint_names], float).T
 
 
-def drawn_arm(fit: Fit, pairs: Samples, obstacles: Obstacles | None) -> Framed:
+def drawn_arm(grown: Grown, pairs: Samples, obstacles: Obstacles | None) -> Framed:
     """An arm with a URDF answers in its base, unless its pairs name no frame: then it answers in theirs."""
+    fit = grown.fit
     drawing, chain = fit.corrections.drawing, _one_turn(fit.chain, pairs)
     if pairs.frame not in ("", drawing.base_frame):
-        return Framed(chain, obstacles, pairs.frame, fit.pose)
+        turn = _levelling(grown)
+        return Framed(_moved(chain, turn), obstacles, pairs.frame, turn @ fit.pose)
     if pairs.frame and not is_base(fit.pose, drawing):
         raise InputError(
             f"the pairs claim to be in {pairs.frame}, but the arm stands elsewhere in their frame; "
             "name the sensor's own frame in their frame column"
         )
     base = np.linalg.inv(fit.pose)
-    origins = np.concatenate([base @ chain.origins[:1], chain.origins[1:]])
-    chain = replace(chain, origins=origins, gravity=base[:3, :3] @ chain.gravity, base_frame=pairs.frame)
+    chain = replace(_moved(chain, base), base_frame=pairs.frame)
     return Framed(chain, obstacles.moved(base) if obstacles and not pairs.frame else obstacles)
+
+
+def _moved(chain: Chain, pose: np.ndarray) -> Chain:
+    origins = np.concatenate([pose @ chain.origins[:1], chain.origins[1:]])
+    return replace(chain, origins=origins, gravity=pose[:3, :3] @ chain.gravity)
+
+
+def _levelling(grown: Grown) -> np.ndarray:
+    """The likeliest turn of the whole arm on its first joint, given that the base stands about level.
+
+    Positions alone cannot tell such a turn from one of the sensor, but sag shows which way is down.
+    """
+    fit, corrections = grown.fit, grown.fit.corrections
+    down, mount = corrections.drawing.gravity, fit.chain.origins[0]
+    lean = np.cross(fit.chain.gravity, down)
+    if np.linalg.norm(lean) > MOUNTED_ASKEW:
+        return np.eye(4)
+    tilt, zero = (corrections.part(grown.belief.widths, name)[0] for name in ("tilt", "zero"))
+    usual = mount[:3, :3] * np.array([tilt, tilt, zero * ~fit.chain.prismatic[0]])
+    prior, seen = usual @ usual.T, np.eye(3) - np.outer(down, down)
+    turn = transforms(np.zeros(3), prior @ np.linalg.solve(seen @ prior @ seen + LEVEL**2 * np.eye(3), lean))
+    turn[:3, 3] = mount[:3, 3] - turn[:3, :3] @ mount[:3, 3]
+    return turn
 
 
 def _one_turn(chain: Chain, pairs: Samples) -> Chain:

@@ -108,11 +108,11 @@ def _learn(samples: Samples, start: Start, progress: Progress) -> tuple[Framed, 
 
     progress("fitting the arm")
     grown = grow(samples, drawing)
-    fit, rows, pairs = grown.fit, grown.rows, samples.subset(grown.rows)
+    rows, pairs = grown.rows, samples.subset(grown.rows)
     if drawing:
-        arm = framing.drawn_arm(fit, samples, start.obstacles)
+        arm = framing.drawn_arm(grown, samples, start.obstacles)
     else:
-        arm = framing.found_arm(fit, samples, start.limits)
+        arm = framing.found_arm(grown.fit, samples, start.limits)
 
     progress("checking it on held-out pairs")
     errors = validation.held_out_errors(samples, drawing)
@@ -122,7 +122,7 @@ def _learn(samples: Samples, start: Start, progress: Progress) -> tuple[Framed, 
         framing.check_finger(arm.chain, pairs)
     study = _study(grown, pairs, errors[rows], None if before is None else before[rows])
     notes = [ECHO] if study.echo else _notes(grown, arm, pairs, drawing is not None, after)
-    backlash = np.maximum(fit.backlash, 0.0)
+    backlash = np.maximum(grown.fit.backlash, 0.0)
     scored = None if before is None else Score.of(before)
     return arm, Learned(
         arm.sensor_frame, arm.sensor_pose, backlash, samples.calibration, after, scored, tuple(notes), study

@@ -35,7 +35,7 @@ HELD_OUT = (
 )
 TRADED = (
     "Different faults can move the fingertip alike, so each figure is the smallest that explains the pairs. "
-    "The first joint's zero cannot be told from the sensor's pose."
+    "The first joint's place and zero are hard to tell from the sensor's pose."
 )
 
 
