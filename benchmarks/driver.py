@@ -10,6 +10,7 @@ import os
 import random
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,6 +23,7 @@ from benchmarks import soak
 from benchmarks.figures import Figure
 from ik_som_ros.files import shipped
 from ik_som_ros.hardware.frames import decode
+from ik_som_ros.hardware.loop import prefer_this_thread
 from ik_som_ros.hardware.servo_map import read_servo_map, write_servo_map
 from ik_som_ros.models.training import shipped_model_path
 from ik_som_ros.nodes.session import Session
@@ -36,7 +38,18 @@ class TimedPort(VirtualPort):
 
     def __init__(self, path: Path) -> None:
         super().__init__(SketchBoard(), path, 115200)
+        self._started = threading.Event()
         self.arrivals: list[tuple[float, int]] = []
+
+    def __enter__(self) -> TimedPort:
+        super().__enter__()
+        self._started.wait()
+        return self
+
+    def _serve(self) -> None:
+        self.realtime = prefer_this_thread()  # Else this end's own lateness would count as the driver's.
+        self._started.set()
+        super()._serve()
 
     def _receive(self) -> bytes:
         data, now = super()._receive(), time.monotonic()
@@ -97,28 +110,37 @@ class Trial:
 
 def run(quick: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
-        yield from load(Path(name), 1.5 if quick else 12.0)
+        yield from processor_use(Path(name), 1.0 if quick else 6.0)
+        yield from jitter(Path(name), 1.0 if quick else 15.0)
         yield from delays(Path(name), 5 if quick else 100)
     yield from soak.run(quick)
 
 
-def load(folder: Path, seconds: float) -> Iterator[Figure]:
+def processor_use(folder: Path, seconds: float) -> Iterator[Figure]:
     with TimedPort(folder / "port") as port, Session() as session:
         trial = Trial(session, port)
         yield Figure("driver CPU, moving", trial.cpu_percent(trial.sweep, seconds), "%", at_most=5)
         yield Figure("driver CPU, following a 100 Hz stream", trial.cpu_percent(trial.stream, seconds), "%")
+
+
+def jitter(folder: Path, seconds: float) -> Iterator[Figure]:
+    with Session() as session:
         session.start("ik_service", model=shipped_model_path())
         callers = [
             session.run([sys.executable, "-m", "benchmarks.ros_client", seed, folder / f"{seed}.npy"])
             for seed in range(3)
         ]
-        session.wait_for(
-            lambda: all("calling" in caller.output() for caller in callers), "the IK node's clients"
-        )
-        jitter = trial.jitter_ms(1.5 * seconds)
-        label = "50 Hz loop jitter, IK node saturated by three clients"
-        yield Figure(f"{label}: median", float(np.median(jitter)), "ms")
-        yield Figure(f"{label}: p99", float(np.percentile(jitter, 99)), "ms", at_most=2)
+        session.wait_for(lambda: all("calling" in c.output() for c in callers), "the IK node's clients")
+        for realtime in (False, True):
+            with TimedPort(folder / "port") as port:
+                if realtime and not port.realtime:
+                    return
+                trial = Trial(session, port, realtime=realtime)
+                errors = trial.jitter_ms(seconds)
+                trial.driver.stop()
+            label = f"50 Hz jitter, IK node saturated, {'real-time' if realtime else 'ordinary'} priority"
+            yield Figure(f"{label}: median", float(np.median(errors)), "ms")
+            yield Figure(f"{label}: p99", float(np.percentile(errors, 99)), "ms", at_most=2)
 
 
 def delays(folder: Path, count: int) -> Iterator[Figure]:

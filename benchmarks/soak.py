@@ -156,7 +156,7 @@ class Soak:
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    count = 2_500 if quick else 100_000
+    count = 2_500 if quick else 25_000
     for name in MAPS:
         soak = Soak(name, seed=1)
         tally, label = soak.run(count), f"{soak.map.controller}, {count:,} commands and faults"

@@ -82,7 +82,7 @@ class Driver:
             return
         with self._lock, suppress(HardwareError):
             if self.status.state == State.ENABLED:
-                self._drive(now)
+                self._drive()
             elif now >= self._next_look:
                 self._next_look = now + (RETRY_SECONDS if self._cause else POLL_SECONDS)
                 self._look()
@@ -156,16 +156,16 @@ class Driver:
         if self._stopping:
             raise HardwareError("the driver was stopped; call enable")
 
-    def _drive(self, now: float) -> None:
+    def _drive(self) -> None:
         with self._using() as controller:
             link, commanded = controller.link, self.mover.position
-            errors, clock_offset = link.errors, now - link.wire.now()
+            errors = link.errors
             measured = controller.confirm()
             if link.errors == errors:
-                commanded = self.mover.advance(self._step(link.wire.now() + clock_offset))
+                commanded = self.mover.advance(self._step(link.wire.now()))
                 controller.send(takeover.pulses_of(commanded, self.servo_map))
             if link.errors > errors and self.mover.move:  # A step that arrived late starts the clock anew.
-                self._last_step = link.wire.now() + clock_offset
+                self._last_step = link.wire.now()
         angles = takeover.angles_of(measured, self.servo_map) or commanded
         self.mover.settle(angles)
         self.status = Status(State.ENABLED, "enabled", angles, self.mover.move is not None, commanded)

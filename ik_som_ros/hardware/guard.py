@@ -14,8 +14,8 @@ from ik_som_ros.motion.curve import Curve
 if TYPE_CHECKING:
     from ik_som_ros.kinematics.obstacles import Clearance
 
-_CHORD = 0.005  # rad between samples of the curve; Clearance fills in straight lines between them
-_CHUNK = 400  # samples a call, which bounds memory and lets the control loop run between calls
+_CHORD = 0.0005  # rad that the curve may stray from the straight lines that are checked
+_CHUNK = 100  # lines a call, which bounds memory and lets the control loop run between calls
 _SCRAPE = 0.002  # m that an arm may sink on its way out
 
 
@@ -33,11 +33,12 @@ class Guard:
 
     def objection(self, curve: Curve) -> str | None:
         """What the curve would hit, in words, or None."""
-        samples = curve.postures(_CHORD)[:, self._columns]
+        samples = np.array(curve.polyline(_CHORD))[:, self._columns]
         chunks = [samples[first : first + _CHUNK + 1] for first in range(0, len(samples) - 1, _CHUNK)]
-        if self._clearance.blocked(samples[0]):
-            return self._objection_to_leaving(chunks)
-        return next(filter(None, map(self._clearance.blocked_along, chunks)), None)
+        contact = next(filter(None, map(self._clearance.blocked_along, chunks)), None)
+        return (
+            self._objection_to_leaving(chunks) if contact and self._clearance.blocked(samples[0]) else contact
+        )
 
     def _objection_to_leaving(self, chunks: list[np.ndarray]) -> str | None:
         at_start = least = self._clearance.depths(chunks[0][:1])[0]

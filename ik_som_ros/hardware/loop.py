@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
-from ik_som_ros.hardware.driver import Driver, State
+from ik_som_ros.hardware.driver import WIRE_LOAD, Driver, State
 
 _REMEMBERED_TICKS = 500
 _BRAKING_SECONDS = 5.0
 
 
+def prefer_this_thread() -> bool:
+    """Run this thread ahead of ordinary ones, if the user's limits allow that."""
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+        return True
+    return False
+
+
 class ControlLoop:
     """Calls ``after_tick`` from its own thread after each tick."""
 
-    def __init__(self, driver: Driver, after_tick: Callable[[], None]) -> None:
+    def __init__(self, driver: Driver, after_tick: Callable[[], None], realtime: bool = False) -> None:
         self._driver, self._after_tick = driver, after_tick
+        self.realtime = realtime  # asked for, and once running, granted
         self._lateness: deque[float] = deque(maxlen=_REMEMBERED_TICKS)
-        self._wake, self._ending = threading.Event(), threading.Event()
+        self._schedule, self._due, self._ending = threading.Condition(), time.monotonic(), False
         self._thread = threading.Thread(target=self._run, name="control loop", daemon=True)
 
     def start(self) -> None:
@@ -29,10 +40,14 @@ class ControlLoop:
         sys.setswitchinterval(0.0005)
         self._thread.start()
 
-    def hurry(self) -> None:
-        """Send the first step of a move from rest now, and not at the next tick."""
-        if self._driver.starting:
-            self._wake.set()
+    def hurry(self, received: float) -> None:
+        """Put a command on the wire within a period of its arrival, and at once if it starts from rest."""
+        allowance = 0.0 if self._driver.starting else WIRE_LOAD * self._driver.period
+        latest = max(received + allowance, time.monotonic())
+        with self._schedule:
+            if latest < self._due:
+                self._due = latest
+                self._schedule.notify()
 
     def jitter(self) -> tuple[float, float]:
         """How late the recent ticks began, in seconds: the 99th percentile and the worst."""
@@ -45,26 +60,33 @@ class ControlLoop:
         deadline = time.monotonic() + _BRAKING_SECONDS
         while self._driver.status.state == State.ENABLED and time.monotonic() < deadline:
             time.sleep(0.01)
-        self._ending.set()
-        self._wake.set()
+        self._ending = True
         self._thread.join(_BRAKING_SECONDS)
         return self._driver.close()
 
     def _run(self) -> None:
-        due = time.monotonic()
-        while not self._ending.is_set():
-            now = time.monotonic()
-            if self._driver.status.state == State.ENABLED:
-                self._lateness.append(now - due)
+        self.realtime = self.realtime and prefer_this_thread()
+        driving = False
+        while not self._ending:
+            now, late = self._wait()
+            if driving:
+                self._lateness.append(late)
+            driving = self._driver.status.state == State.ENABLED
             try:
                 self._driver.tick(now)
                 self._after_tick()
             except Exception:  # The loop must outlive a bug, or nothing could stop or release the arm.
                 traceback.print_exc()
                 self._driver.stop()
-            due += self._driver.period
-            if due < time.monotonic():  # Missed ticks are dropped, never sent in a burst.
-                due = time.monotonic() + self._driver.period / 2
-            if self._wake.wait(due - time.monotonic()):
-                self._wake.clear()
-                due = time.monotonic()
+
+    def _wait(self) -> tuple[float, float]:
+        """Sleep until the next tick is due. Gives the time, and how late that is."""
+        with self._schedule:
+            due, now = self._due, time.monotonic()
+            if due < now - self._driver.period / 2:  # Missed ticks are dropped, never sent in a burst.
+                self._due = now + self._driver.period / 2
+            while (now := time.monotonic()) < self._due:
+                self._schedule.wait(self._due - now)
+            late = now - min(due, self._due)
+            self._due += self._driver.period
+        return now, late

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import pairwise
 
 from ik_som_ros.motion.trapezoid import Phase
 
@@ -44,12 +44,6 @@ class Track:
         time -= self.starts[index]
         return position + (velocity + acceleration * time / 2) * time, velocity + acceleration * time
 
-    def positions(self, times: np.ndarray) -> np.ndarray:
-        index = np.searchsorted(self.starts, times, side="right") - 1
-        position, velocity, acceleration = np.array(self.pieces)[index].T
-        since = times - np.array(self.starts)[index]
-        return position + (velocity + acceleration * since / 2) * since
-
 
 class Curve:
     """A track a joint, from time zero until it rests at ``end``."""
@@ -66,11 +60,16 @@ class Curve:
         states = [track.at(time) for track in self.tracks]
         return [position for position, _ in states], [velocity for _, velocity in states]
 
-    def postures(self, step: float) -> np.ndarray:
-        """Rows along the whole curve, ends included. No joint moves more than ``step`` between two."""
+    def polyline(self, tolerance: float) -> list[list[float]]:
+        """Postures from start to end. No joint strays more than ``tolerance`` from the lines between them."""
         breaks = sorted({time for track in self.tracks for time in track.starts})
-        speeds = np.array([max(abs(track.at(time)[1]) for track in self.tracks) for time in breaks])
-        # Velocity is linear between breaks, so the greater end bounds the travel.
-        travel = np.append(0.0, np.cumsum(np.maximum(speeds[:-1], speeds[1:]) * np.diff(breaks)))
-        times = np.interp(np.linspace(0, travel[-1], int(travel[-1] / step) + 2), travel, breaks)
-        return np.column_stack([track.positions(times) for track in self.tracks])
+        position, velocity = self.at(0.0)
+        postures = [position]
+        for start, end in pairwise(breaks):
+            before, (position, velocity) = velocity, self.at(end)
+            # A parabola leaves its chord by acceleration × time² / 8.
+            bend = max(abs(b - a) for a, b in zip(before, velocity, strict=True)) * (end - start) / 8
+            count = math.ceil(math.sqrt(bend / tolerance))
+            postures += [self.at(start + (end - start) * part / count)[0] for part in range(1, count)]
+            postures.append(position)
+        return postures

@@ -89,6 +89,7 @@ class Reports:
             "link errors": self._link_errors,
             "refused moves": self._refusals,
             "last refusal": self._last_refusal,
+            "priority": "real-time" if self._loop.realtime else "ordinary",
             "rate (Hz)": f"{1 / driver.period:.1f}",
             "jitter p99 (ms)": f"{1000 * late:.3f}",
             "jitter max (ms)": f"{1000 * latest:.3f}",

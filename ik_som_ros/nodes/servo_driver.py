@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ class Settings:
     rate: float = described(
         50.0, "Updates a second, lowered if the baud rate cannot carry them.", (5.0, 200.0)
     )
+    realtime: bool = described(True, "Give the control loop real-time priority, if `ulimit -r` allows.")
     enable_simulated: bool = described(False, "Enable once at start, if the port is our simulator's.")
     simulation_speed: float = described(
         1.0, "Run this much faster, if the port is our simulator's.", (0.1, 100.0)
@@ -62,7 +64,7 @@ class ServoDriver(Node):
             self._load(settings.model)
         self._calibrated = bool(settings.servo_map)
         self._enable_simulated = settings.enable_simulated
-        self._loop = ControlLoop(self._driver, self._after_tick)
+        self._loop = ControlLoop(self._driver, self._after_tick, settings.realtime)
         self._reports = Reports(self, self._driver, self._loop)
         self._goals = MoveGoals(self, self._start, self._driver.cancel)
         self._serve_moveit()
@@ -130,13 +132,14 @@ class ServoDriver(Node):
         return response
 
     def _start(self, trajectory: Trajectory) -> Move:
+        received = time.monotonic()
         try:
             with self._model_lock:
                 move = self._driver.move(trajectory)
         except IkSomError as error:
             self._reports.refused(str(error))
             raise
-        self._loop.hurry()
+        self._loop.hurry(received)
         return move
 
     def _on_trajectory(self, message: Any) -> None:

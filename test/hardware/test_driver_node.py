@@ -133,9 +133,9 @@ def test_a_real_port_through_enabling_sigterm_sigkill_and_a_brown_out(ros, tmp_p
         assert port.board.pulses == {} and not arm.states
         assert arm.call("enable_at_park").success and port.board.pulses == PARK_PULSES
 
-        for number, goal in ((signal.SIGTERM, 2.2), (signal.SIGKILL, 0.0)):
+        for number in (signal.SIGTERM, signal.SIGKILL):
             before = port.board.pulses[3]
-            arm.send(trajectory(goal, seconds=20))
+            arm.send(trajectory(2.2, seconds=20))
             ros.wait_for(lambda before=before: abs(port.board.pulses[3] - before) > 8)
             if number == signal.SIGKILL:
                 driver.kill()

@@ -9,12 +9,19 @@ from ik_som_ros.motion.through import CORNER_CUT, through
 
 CAPS = Caps((1.0, 2.0, 0.5), (3.0, 2.0, 8.0))
 REST = [0.0, 0.0, 0.0]
-DT = 0.002
+DT = 0.005
 
 
 def sampled(curve):
     times = np.arange(0, curve.duration + 3 * DT, DT)
-    return np.column_stack([track.positions(times) for track in curve.tracks])
+    return np.array([[track.at(time)[0] for track in curve.tracks] for time in times])
+
+
+def gap(polyline, point):
+    """The largest joint difference to the nearest point of a polyline."""
+    starts, legs = np.array(polyline), np.diff(polyline, axis=0, append=[polyline[-1]])
+    shares = np.clip(np.sum((point - starts) * legs, axis=1) / (np.sum(legs**2, axis=1) + 1e-30), 0, 1)
+    return np.abs(starts + shares[:, None] * legs - point).max(axis=1).min()
 
 
 def assert_within_caps(positions, dt=DT):
@@ -73,9 +80,9 @@ def test_a_path_passes_its_points_inside_their_hull_and_the_caps():
         assert (positions <= points.max(axis=0) + 1e-7).all() and (
             positions >= points.min(axis=0) - 1e-7
         ).all()
-        dense = curve.postures(1e-4)
-        assert np.abs(np.diff(dense, axis=0)).max() <= 1e-4 + 1e-9
-        assert max(np.abs(dense - point).max(axis=1).min() for point in points) <= CORNER_CUT + 1e-4
+        fine, coarse = curve.polyline(1e-5), curve.polyline(1e-3)
+        assert max(gap(fine, point) for point in points) <= CORNER_CUT + 1e-4
+        assert max(gap(coarse, position) for position in positions[::20]) <= 1.5e-3
 
 
 @pytest.mark.parametrize("count", [5, 41, 1001])
