@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -35,7 +36,7 @@ def command(model: str | None, port: int, browser: bool) -> None:
         Page(server, solver)
         address = f"http://{LOOPBACK}:{server.get_port()}"
         click.echo(f"open {address} and drag the target; Ctrl-C ends")
-        if browser and click.get_text_stream("stdout").isatty():
+        if browser and sys.stdout.isatty():
             click.launch(address)
         server.sleep_forever()
     server.stop()

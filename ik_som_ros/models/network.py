@@ -20,24 +20,27 @@ ROWS_A_PASS = 4096  # bounds the memory that a large batch takes
 class Encoding:
     """What the first layer is given, and what the last one means.
 
-    A point goes in as Cartesian, cylindrical and spherical coordinates about the first joint's axis, and each bit
-    of the code as ±1. The code does not say whether the arm faces the point or reaches over backwards, and no
-    smooth function can jump between the two. So the last layer gives a posture for each side, then a score that
-    is positive for backwards. The first joint is counted from the point's azimuth.
+    A point goes in as Cartesian, cylindrical and spherical coordinates about the first joint's axis, and
+    each joint's bit as ±1, or 0 if it has none. The code does not say whether the arm faces the point or
+    reaches over backwards, and no smooth function can jump between the two. So the last layer gives a
+    posture for each side, then a score that is positive for backwards. The first joint is counted from the
+    point's azimuth.
     """
 
     origin: Array  # (3,): the shoulder
     axes: Array  # (3, 3): columns for ahead, aside and along the axis, divided by the arm's length
-    bits: Array  # the values of the code's bits that the network is told
+    bits: Array  # (n,): each joint's value in the code, or 0 if the network is not told of it
+    ranges: Array  # (2, 2, n): each joint's lower and upper bound when its bit is 0, then when it is 1
     middle: Array  # (n,): the joints for outputs of 0
     units: Array  # (n,): what an output of 1 adds to them
     swivels: bool  # the first joint turns; if it slides, there is no azimuth to count from
 
     def __post_init__(self) -> None:
-        shapes = (self.origin.shape, self.axes.shape, self.bits.ndim, self.middle.ndim, self.units.shape)
-        if shapes != ((3,), (3, 3), 1, 1, self.middle.shape) or self.bits.dtype.kind != "i":
+        n, tables = self.bits.size, (self.origin, self.axes, self.ranges, self.middle, self.units)
+        shapes = [(n,), (3,), (3, 3), (2, 2, n), (n,), (n,)]
+        if [table.shape for table in (self.bits, *tables)] != shapes or self.bits.dtype.kind != "i":
             raise ModelError("the network's encoding has the wrong shape")
-        _check_numbers(self.origin, self.axes, self.middle, self.units)
+        _check_numbers(*tables)
 
     def inputs(self, points: Array, codes: Array) -> Array:
         local = (points - self.origin) @ self.axes
@@ -48,15 +51,19 @@ class Encoding:
         inputs[:, 3], inputs[:, 4] = 4 * radius - 2, 4 * np.hypot(radius, z) - 2
         inputs[:, 5], inputs[:, 6] = x / radius, y / radius
         inputs[:, 7], inputs[:, _AZIMUTH] = np.arctan2(z, radius), np.arctan2(y, x)
-        inputs[:, POINT_INPUTS:] = np.where(codes[:, None] & self.bits, 1, -1)
+        inputs[:, POINT_INPUTS:] = np.where(codes[:, None] & self.bits, 1, -np.sign(self.bits))
         return inputs
 
     def joints(self, inputs: Array, outputs: Array) -> Array:
+        """Held to the limits, and to the way of bending that the code asks for."""
         n, backwards = len(self.middle), outputs[:, -1] > 0
         offsets = np.where(backwards[:, None], outputs[:, n:-1], outputs[:, :n])
         if self.swivels:
             offsets[:, 0] = _wrapped(offsets[:, 0] + inputs[:, _AZIMUTH] + np.pi * backwards)
-        return self.middle + self.units * offsets
+        lower, upper = np.where(
+            inputs[:, POINT_INPUTS:] > 0, self.ranges[1, :, None], self.ranges[0, :, None]
+        )
+        return np.minimum(np.maximum(self.middle + self.units * offsets, lower), upper)
 
     def answers(self, inputs: Array, joints: Array) -> tuple[Array, Array]:
         """The inverse of ``joints``: whether each posture is backwards, and the outputs for that side."""
@@ -94,7 +101,7 @@ class Network:
         return len(self.encoding.middle)
 
     def predict(self, points: Array, codes: Array) -> Array:
-        """Joints (N, n) for points (N, 3) and codes (N,). They may lie outside the limits."""
+        """Joints (N, n) for points (N, 3) and codes (N,)."""
         joints = np.empty((len(points), self.joint_count))
         for start in range(0, len(points), ROWS_A_PASS):
             rows = slice(start, start + ROWS_A_PASS)

@@ -19,7 +19,9 @@ from ik_som_ros.kinematics.obstacles import Clearance
 NEIGHBOURS = 24
 ROUNDS = 8
 ARRIVED = 1.001e-3  # of the arm's length: where the kernel that pulls a posture onto a point stops
-W1 = 1.0
+# Joints 1 and 2 mostly aim the arm. Counting them fully would bend it differently in each direction, and the
+# library would jump where one such way of bending overtakes another.
+AIMING_WEIGHTS = (0.01, 0.1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ def build_library(clearance: Clearance, size: int, random: np.random.Generator) 
     """From about ``size`` random postures, less those that touch an obstacle."""
     chain = clearance.chain
     codes = Codes.of(chain)
-    ranges = [_ranges(chain, codes, code) for code in codes.possible]
+    ranges = [ranges_of(chain, codes, code) for code in codes.possible]
     # The root gives a code with narrow ranges fewer samples than the others, yet enough to learn from.
     shares = np.sqrt([np.prod(upper - lower + 1e-9) for lower, upper in ranges])
     counts = np.ceil(size * shares / shares.sum()).astype(int)
@@ -45,7 +47,7 @@ def build_library(clearance: Clearance, size: int, random: np.random.Generator) 
     return Library(chain.fingertips(joints), np.repeat(codes.possible, [len(part) for part in parts]), joints)
 
 
-def _ranges(chain: Chain, codes: Codes, code: int) -> tuple[Array, Array]:
+def ranges_of(chain: Chain, codes: Codes, code: int) -> tuple[Array, Array]:
     """The limits, with each bending joint held to the widest half turn that has its bit of the code."""
     lower, upper = (bound.copy() for bound in chain.span)
     for j in np.flatnonzero(codes.bits):
@@ -57,7 +59,7 @@ def _ranges(chain: Chain, codes: Codes, code: int) -> tuple[Array, Array]:
 
 
 class _Branch:
-    """The postures of one code. Each is swapped for a better one that reaches the same point, while any is found."""
+    """The postures of one code. Each gives way to any better one that reaches the same point."""
 
     def __init__(self, clearance: Clearance, lower: Array, upper: Array, joints: Array) -> None:
         self.clearance, self.joints = clearance, joints
@@ -65,11 +67,11 @@ class _Branch:
         self.lower, self.upper, self.middle = lower, upper, (lower + upper) / 2
         self.arms = clearance.packed.copy()
         self.arms["lower"][0, : len(lower)], self.arms["upper"][0, : len(lower)] = lower, upper
-        self.units = self.arms["unit"][0, : len(lower)].copy()
-        self.units[0] /= W1
+        self.units = self.arms["unit"][0, : len(lower)]
+        self.weights = np.concatenate([AIMING_WEIGHTS, np.ones(len(lower))])[: len(lower)]
 
     def settled(self) -> Array:
-        """Sliding towards the middle finds a local best; taking a neighbour's posture spreads the best of those."""
+        """Sliding towards the middle finds a local best, and neighbours pass on the best of those."""
         from scipy.spatial import KDTree
 
         count = len(self.joints)
@@ -81,12 +83,12 @@ class _Branch:
             self._offer(self.joints[best])
             self._offer(self.joints[near[:, -1 - turn]])
             for share in (0.6, 0.2):
-                self._offer(self.joints + share * (self.middle - self.joints))
+                self._offer(self.joints + share * self.weights * (self.middle - self.joints))
         return self.joints
 
     def _cost(self, joints: Array) -> Array:
         offsets = (joints - self.middle) / self.units
-        return np.einsum("ij,ij->i", offsets, offsets)
+        return offsets**2 @ self.weights
 
     def _offer(self, starts: Array) -> None:
         chain, moved = self.clearance.chain, np.empty_like(starts)

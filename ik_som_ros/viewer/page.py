@@ -80,7 +80,7 @@ class Page:
         self.goal = gui.add_dropdown("Goal", goals, hint="For along and pose, turn the target by its rings")
         codes = [ANY, *map(str, self._solver.codes if model.chain else ())]
         self.code = gui.add_dropdown("Code", codes, hint="Which way each joint from the third on bends")
-        self.point = gui.add_vector3("Target (m)", self.target.position.round(3), step=0.001)
+        self.point: Any = gui.add_vector3("Target (m)", self.target.position.round(3), step=0.001)
         self.raw = gui.add_checkbox(
             "Unrefined", False, hint="The lattice's one step, or the network's output"
         )
@@ -123,10 +123,10 @@ class Page:
         return None if self.code.value == ANY else int(self.code.value)
 
     def _request(self) -> dict[str, Any]:
-        goal, turn = self.goal.value, SO3(self.target.wxyz)
+        goal, turn, finger = self.goal.value, SO3(self.target.wxyz), self._solver.model.finger_axis
         return {
             "goal": goal,
-            "direction": turn.as_matrix() @ self._solver.model.finger_axis if goal == "along" else None,
+            "direction": turn @ np.asarray(finger) if goal == "along" else None,
             "orientation": turn.as_quaternion_xyzw() if goal == "pose" else None,
             "seed": self._posture,
             "code": self._demanded_code(),

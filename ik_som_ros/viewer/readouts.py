@@ -46,8 +46,8 @@ def legend(caption: str, scale: Scale, errors: Array) -> str:
     ticks = "".join(f"<span>{_mm(tick)}</span>" for tick in np.geomspace(scale.least, scale.most, 3))
     return _BLOCK.format(
         "legend",
-        f"{caption}.<br>Median: {_mm(np.median(errors))}"
-        f'<div style="height:.7em;margin-top:.3em;border-radius:2px;background:linear-gradient(90deg,{stops})"></div>'
+        f"{caption}.<br>Median: {_mm(float(np.median(errors)))}"
+        f'<div style="height:.7em;border-radius:2px;background:linear-gradient(90deg,{stops})"></div>'
         f'<div style="display:flex;justify-content:space-between">{ticks}</div>',
     )
 

@@ -29,7 +29,7 @@ def light(scene: SceneApi) -> None:
 
 
 def draw_surroundings(scene: SceneApi, model: Model, size: float) -> Array:
-    """The base's axes, a grid on the floor or else under the arm, and the boxes. Returns the room's rotation."""
+    """The base's axes, the boxes, and a grid on the floor or under the arm. Returns the room's rotation."""
     obstacles = model.obstacles
     pose = np.reshape(obstacles.pose, (4, 4)) if obstacles else np.eye(4)
     scene.add_frame("/base", axes_length=0.08 * size, axes_radius=0.002 * size)
@@ -55,7 +55,7 @@ def draw_surroundings(scene: SceneApi, model: Model, size: float) -> Array:
 
 
 class Arm:
-    """A rod for each link and a drum for each joint. It turns grey where it only shows the nearest posture found."""
+    """A rod for each link and a drum for each joint. It is grey in a posture that is no answer."""
 
     def __init__(self, scene: SceneApi, chain: Chain) -> None:
         self._chain, count = chain, len(chain.axis_names)
@@ -76,7 +76,7 @@ class Arm:
 
 
 class Cloud:
-    """Fine dots, through which the arm stays in sight, and large ones in a level slice. A few are all large."""
+    """Fine dots, through which the arm stays in sight, and large ones in a level slice or if few."""
 
     def __init__(self, scene: SceneApi, spacing: float, up: Array) -> None:
         self._spacing, self._up = spacing, up
