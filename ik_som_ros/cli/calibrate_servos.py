@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 import time
@@ -59,7 +60,7 @@ def command(
     editor = MapEditor(output, controller, baud)
     if not sys.stdin.isatty():
         raise InputError("calibrate-servos moves servos by key, so it needs a terminal")
-    if not Path(port).expanduser().exists():
+    if not os.path.lexists(Path(port).expanduser()):
         raise InputError(f"{port} does not exist. {PLUG_ADVICE}")
     names = joints or [
         name

@@ -78,7 +78,7 @@ def _held(path: str, holder: str) -> str:
 def holders(path: str) -> list[str]:
     """The visible processes that have a device open, but for those at the far end of a pseudo-terminal."""
     device = os.path.realpath(path)
-    if not Path(device).is_char_device() or not device.startswith(("/dev/tty", "/dev/pts/", "/dev/rfcomm")):
+    if not device.startswith(("/dev/tty", "/dev/pts/", "/dev/rfcomm")):
         return []
     found = []
     for process in Path("/proc").glob("[0-9]*"):

@@ -1,4 +1,5 @@
 // Runs firmware on libsimavr, in step with its caller: a UART, eight watched pins and a PCA9685's registers.
+#include <simavr/avr_extint.h>
 #include <simavr/avr_ioport.h>
 #include <simavr/avr_twi.h>
 #include <simavr/avr_uart.h>
@@ -83,6 +84,8 @@ void host_reset(Host *h) {
   avr_reset(h->avr);
   h->in_next = h->in_count = h->uart_full = 0;
   for (int channel = 0; channel < PINS; channel++) h->pins[channel].rose = 0;
+  // Else simavr polls a low interrupt pin on every cycle, and never skips a sleep.
+  for (int line = 0; line < 8; line++) avr_extint_set_strict_lvl_trig(h->avr, line, 0);
   uint32_t flags = 0;
   avr_ioctl(h->avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
 }

@@ -1,7 +1,8 @@
 """Opening, losing and finding ports, and what the doctor says about them."""
 
-import errno
+import itertools
 import os
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,7 +13,7 @@ from workbench import MAPS, PATHS, running, to, wait_until
 
 from ik_som_ros.cli.doctor import command as doctor_command
 from ik_som_ros.errors import HardwareError, InputError
-from ik_som_ros.hardware import frames, ports
+from ik_som_ros.hardware import frames
 from ik_som_ros.hardware.controllers import arduino
 from ik_som_ros.hardware.driver import State
 from ik_som_ros.hardware.link import SerialWire
@@ -22,6 +23,8 @@ from ik_som_ros.simulation.boards.sketch import SketchBoard
 from ik_som_ros.simulation.boards.ssc32 import Ssc32Board
 from ik_som_ros.simulation.rig import board_for
 from ik_som_ros.simulation.virtual_port import VirtualPort
+
+NOBODY = 65534
 
 
 def offered(tmp_path, board=None, baud=115200, name="port", **options):
@@ -104,11 +107,40 @@ def test_the_doctor_names_a_missing_port_and_a_file_that_is_none(tmp_path):
 
 
 def test_the_doctor_names_missing_permission(tmp_path):
-    assert "dialout" in ports.explain("port", PermissionError(errno.EACCES, "denied"))
-    if os.geteuid():  # Root may open anything.
-        with offered(tmp_path) as port:
-            port.path.chmod(0)
-            assert "dialout" in doctor("--port", port.path)[1]
+    with offered(tmp_path) as port:
+        device, user = port.path.resolve(), os.geteuid()
+        assert doctor("--port", device)[0] == 0
+        device.chmod(0)
+        os.seteuid(user or NOBODY)  # Root may open anything.
+        try:
+            status, said = doctor("--port", device)
+        finally:
+            os.seteuid(user)
+    assert status == 1 and "usermod -aG dialout" in said
+
+
+@pytest.mark.parametrize("kind", ["arduino", "feetech"])
+def test_a_move_ends_where_it_should_through_noise_and_dropped_bytes(tmp_path, kind):
+    board, servo, rng, seen = board_for(MAPS[kind]), MAPS[kind].servos[0], random.Random(1), []
+    clean, messages = board.exchange, itertools.count()
+
+    def spoiled(data):
+        if not data or next(messages) % 7:
+            return data
+        at = rng.randrange(len(data))
+        return data[:at] + rng.randbytes(rng.choice((0, 1, 5))) + data[at + 1 :]
+
+    with offered(tmp_path, board, MAPS[kind].baud) as port, running(port.path, kind) as driver:
+        driver.enable(at_park=True)
+        port.after_exchange = lambda data, now: (
+            board.sense(board.pulses),
+            seen.append(board.pulses[servo.channel]),
+        )
+        board.exchange = lambda data, now: spoiled(clean(spoiled(data), now))
+        move = driver.move(to(**{servo.name: 11.25}))
+        wait_until(lambda: move.done and seen[-1] == (1069 if kind == "arduino" else 2176))
+        assert move.ok and driver.link_errors > 3
+    assert all(0 <= after - before <= 22 for before, after in itertools.pairwise(seen))
 
 
 def test_the_doctor_names_the_program_that_holds_the_port(tmp_path):
@@ -132,7 +164,7 @@ def test_the_doctor_names_the_wrong_firmware(tmp_path, monkeypatch):
     monkeypatch.setattr(arduino, "BOOT_SECONDS", 0.1)
     with offered(tmp_path, Ssc32Board()) as port:
         status, said = doctor("--port", port.path)
-    assert status == 1 and "no banner" in said and "Upload firmware/ik_som_servos" in said
+    assert status == 1 and "no banner" in said and "firmware/ik_som_servos" in said
 
 
 @pytest.mark.parametrize(

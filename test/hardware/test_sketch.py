@@ -160,7 +160,8 @@ def test_eight_pins_resolve_one_microsecond_while_frames_arrive(build):
         talk("S", *(number for pair in enumerate(widths) for number in pair))
     for channel, width in enumerate(widths):
         pulses = [pulse for pulse in talk.board.log if pulse[0] == channel]
-        assert len(pulses) >= 5 and max(abs(pulse[2] - width) for pulse in pulses) < 0.5
+        assert len(pulses) >= 5 and max(abs(pulse[2] - width) for pulse in pulses) < 1
+        assert statistics.median(pulse[2] for pulse in pulses) == pytest.approx(width, abs=0.25)
         assert 20_000 <= pulses[1][1] - pulses[0][1] <= 20_500
 
 

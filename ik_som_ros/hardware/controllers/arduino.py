@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ik_som_ros.errors import HardwareError
+from ik_som_ros.files import shipped
 from ik_som_ros.hardware import frames
 from ik_som_ros.hardware.controllers.interface import POWER_ADVICE, Controller, Limits, Pulses, Reading
 from ik_som_ros.hardware.frames import Frame, Refusal
 from ik_som_ros.hardware.link import Link, Silence
 
 BOOT_SECONDS = 4.0
-UPLOAD_ADVICE = "Upload firmware/ik_som_servos from this release"
 _RESTARTED = f"the board restarted, most likely because its power dipped. {POWER_ADVICE}"
 _ACKNOWLEDGEMENT_BYTES = 20
 _REFUSALS: dict[int, str] = {
@@ -20,6 +20,10 @@ _REFUSALS: dict[int, str] = {
     Refusal.OUTSIDE_LIMITS: "the board refused a pulse outside its limits",
     Refusal.NO_OUTPUT: "the PCA9685 does not answer. Check its power, SDA, SCL and address 0x40.",
 }
+
+
+def _upload_advice() -> str:
+    return f"Upload the sketch in {shipped('firmware/ik_som_servos')}"
 
 
 class Arduino(Controller):
@@ -35,7 +39,7 @@ class Arduino(Controller):
         version, channel_count = self._identify()
         if version != frames.VERSION:
             raise HardwareError(
-                f"wrong firmware: it speaks protocol {version}, not {frames.VERSION}. {UPLOAD_ADVICE}."
+                f"wrong firmware: it speaks protocol {version}, not {frames.VERSION}. {_upload_advice()}."
             )
         if absent := [channel for channel in self.channels if channel >= channel_count]:
             raise HardwareError(
@@ -57,7 +61,7 @@ class Arduino(Controller):
                 return self.link.ask(request, _ACKNOWLEDGEMENT_BYTES, identity, (wait,))
         raise Silence(
             f"no banner from {self.link.wire.name} in {BOOT_SECONDS:g} s: wrong firmware, or another kind of "
-            f"controller. {UPLOAD_ADVICE}, or correct `controller` and `baud` in the servo map."
+            f"controller. {_upload_advice()}, or correct `controller` and `baud` in the servo map."
         )
 
     def read(self) -> Reading:
@@ -88,7 +92,7 @@ class Arduino(Controller):
         reason = reply.numbers[0]
         if reason == Refusal.NOT_ENABLED and kind == "S" and not self.read().held:
             raise HardwareError(_RESTARTED)  # Its banner was lost.
-        raise HardwareError(_REFUSALS.get(reason, f"the board refused the command {kind}. {UPLOAD_ADVICE}."))
+        raise HardwareError(_REFUSALS.get(reason) or f"the board refused {kind}. {_upload_advice()}.")
 
     def _reply(self, data: bytes) -> Frame | None:
         heard = list(frames.decode(data))
