@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 from geometry_msgs.msg import PointStamped
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
@@ -37,7 +38,7 @@ def crowd(session: Session, model: Path, folder: Path, clients: int, swaps: int)
     models = [Model.load(model)]
     models.append(longer_finger(models[0]))
     models[1].save(folder / "other.npz")
-    start_simulation(session, model, 1.0)
+    ik_node = psutil.Process(start_simulation(session, model, 1.0)["ik_service"].pid)
     commands = session.listen(JointTrajectory, "joint_trajectory")
     files = [folder / f"client-{number}.npy" for number in range(clients)]
     program = [sys.executable, Path(__file__).with_name("ros_client.py")]
@@ -63,6 +64,7 @@ def crowd(session: Session, model: Path, folder: Path, clients: int, swaps: int)
     yield Figure("requests answered by the less used model", min(each.sum() for each in right), at_least=1)
     yield Figure("requests lost", (outcomes < 0).sum(), at_most=0)
     yield Figure("requests answered wrongly", ((outcomes >= 0) & ~(right[0] | right[1])).sum(), at_most=0)
+    yield Figure("IK node memory afterwards", ik_node.memory_info().rss / 1e6, "MB")
     yield Figure("round trip, p99", np.percentile(round_trips, 99) * 1e3, "ms")
     yield Figure("round trip, longest", round_trips.max() * 1e3, "ms")
     yield Figure("targets followed a second, of 100", len(postures) / seconds, "/s")

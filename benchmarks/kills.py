@@ -39,9 +39,12 @@ def kills(session: Session, model: Path, folder: Path, rounds: int, seed: int = 
     rig = _Rig(session, model, folder, np.random.default_rng(seed))
     for number in range(rounds):
         rig.set_to_work(number)
+        if number % 10 == 9:
+            rig.kill_while_saving()
         rig.check_stillness(rig.kill_and_restart_all())
         rig.check_files()
     yield Figure("SIGKILLs of each of the five nodes", rounds)
+    yield Figure("further SIGKILLs of the IK node while it wrote a model", rig.saves_cut)
     yield Figure("pairs counted", rig.counted())
     yield from (Figure(fault, rig.faults[fault], at_most=0) for fault in FAULTS)
 
@@ -65,6 +68,7 @@ class _Rig:
         self._fingertips = session.listen(PointStamped, "simulation/true_fingertip")
         self._nodes = {name: session.start(name, **values) for name, values in self._parameters.items()}
         self.faults: Counter[str] = Counter()
+        self.saves_cut = 0
         self._enable()
 
     def counted(self) -> int:
@@ -86,7 +90,7 @@ class _Rig:
             session.insist(collecting, "a new pair")
         if number % 2:
             request = Retrain.Request(samples=str(self._pairs), output=str(self._folder / "learned.npz"))
-            session.client(Retrain, "retrain").call_async(request)
+            self._change = session.client(Retrain, "retrain").call_async(request)
         else:
             session.client(LoadModel, "load_model").call_async(
                 LoadModel.Request(path=str(self._model), force=True)
@@ -98,13 +102,27 @@ class _Rig:
         moments = self._random.uniform(0, WINDOW_S, len(self._nodes))
         for moment, name in sorted(zip(moments, self._nodes, strict=True)):
             time.sleep(max(start + moment - time.time(), 0.0))
-            assert self._nodes[name].running, self._nodes[name].output()
-            self._nodes[name].kill()
-            killed[name] = time.time()
-            if name == "collector":
-                self.faults[FAULTS[0]] += max(self.counted() - len(read_samples(self._pairs)), 0)
-            self._nodes[name] = self._session.start(name, **self._parameters[name])
+            killed[name] = self._kill_and_restart(name)
         return killed
+
+    def kill_while_saving(self) -> None:
+        """A random moment would hardly ever fall in the milliseconds for which a model is written."""
+        self._session.wait_for(
+            lambda: self._change.done() or any(self._folder.glob(".learned.*")), timeout=200.0
+        )
+        self._kill_and_restart("ik_service")
+        for partial in self._folder.glob(".learned.*"):
+            self.saves_cut += 1
+            partial.unlink()
+
+    def _kill_and_restart(self, name: str) -> float:
+        assert self._nodes[name].running, self._nodes[name].output()
+        self._nodes[name].kill()
+        moment = time.time()
+        if name == "collector":
+            self.faults[FAULTS[0]] += max(self.counted() - len(read_samples(self._pairs)), 0)
+        self._nodes[name] = self._session.start(name, **self._parameters[name])
+        return moment
 
     def check_stillness(self, killed: dict[str, float]) -> None:
         """Once the driver is dead nothing asks for a move, and enabling the new one is no such request."""

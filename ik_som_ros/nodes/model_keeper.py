@@ -20,6 +20,7 @@ from typing import Any
 from ik_som_ros.errors import IkSomError, InputError
 from ik_som_ros.files import atomic_write, check_file
 from ik_som_ros.models.archive import MAX_BYTES
+from ik_som_ros.nodes.processes import return_free_memory
 from ik_som_ros.nodes.running import stopping
 from ik_som_ros.solver import Solver
 
@@ -109,6 +110,7 @@ class ModelKeeper:
         solver = Solver.load(kept.copy)
         solver.warm_up()
         self._serve(solver, kept)
+        return_free_memory()
 
     def _job(self, kept: Kept, **job: Any) -> dict[str, Any]:
         job |= {"candidate": str(kept.copy), "serving": str(self._history[-1].copy)}

@@ -122,6 +122,12 @@ def end_with_parent() -> None:
     _libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
 
 
+def return_free_memory() -> None:
+    """glibc keeps what a thread has freed, which for a model is tens of megabytes."""
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
+
+
 def _own_segments(pid: int) -> list[Path]:
     """A process holds the ``_el`` lock file of each segment that it made, and of no other."""
     found = []
