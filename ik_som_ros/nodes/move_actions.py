@@ -55,7 +55,8 @@ class MoveGoals:
 
     def serve(self, kind: Any, name: str, execute: Callable[[Any], Any], **callbacks: Any) -> None:
         options = {"cancel_callback": self._on_cancel, "result_timeout": KEEP_RESULT_SECONDS, **callbacks}
-        self._servers.append(ActionServer(self.node, kind, name, execute, **options))
+        remapped = self.node.resolve_topic_name(name)  # Jazzy does not apply remapping to actions.
+        self._servers.append(ActionServer(self.node, kind, remapped, execute, **options))
 
     def convert(self, message: Any) -> Trajectory:
         return trajectory_from(message, 1e-9 * self.node.get_clock().now().nanoseconds)

@@ -196,11 +196,12 @@ class TestFollowJointTrajectory:
 
         def send(message, feedback=None, **fields):
             return ros.send_goal(
-                Follow, "follow_joint_trajectory", Follow.Goal(trajectory=message, **fields), feedback
+                Follow, "arm_controller/follow", Follow.Goal(trajectory=message, **fields), feedback
             )
 
         ros.start("simulated_arm", speed=5.0)
-        ros.start("servo_driver", enable_simulated=True, simulation_speed=5.0)
+        remap = ("-r", "follow_joint_trajectory:=arm_controller/follow")
+        ros.start("servo_driver", *remap, enable_simulated=True, simulation_speed=5.0)
         arm, feedback = Arm(ros), []
         arm.until(DriverStatus.ENABLED)
         for bad in (
