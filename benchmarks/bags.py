@@ -21,7 +21,7 @@ from ik_som_ros.samples import Samples, read_samples, write_samples
 def run(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as name:
         for storage in ("mcap", "sqlite3"):
-            yield from _bags(Path(name), storage, 30 if quick else 150, 3 if quick else 5)
+            yield from _bags(Path(name), storage, 15 if quick else 100, 3 if quick else 5)
         yield from _pairs_file(Path(name) / "pairs.csv", 2000 if quick else 10_000)
 
 
@@ -50,7 +50,7 @@ def _pairs_file(path: Path, count: int) -> Iterator[Figure]:
         write_samples(
             path, Samples(NAMES, joints, fingertips(joints), "camera", np.arange(size), np.sign(joints))
         )
-        seconds += _least_seconds([partial(read_samples, path)], 3)
+        seconds += _least_seconds([partial(read_samples, path)], 5)
     yield Figure(f"read {10 * count:,} pairs", seconds[1], "s")
     yield Figure("time for ten times the pairs", seconds[1] / seconds[0], "×", at_most=12)
 

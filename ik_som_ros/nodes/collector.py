@@ -30,6 +30,7 @@ from ik_som_ros.nodes.pointer_links import ArmLink
 from ik_som_ros.nodes.qos import LATCHED
 from ik_som_ros.nodes.running import run_node, stopping
 from ik_som_ros.nodes.tf_adapter import open_transforms
+from ik_som_ros.samples.pairs import MAX_JOINTS
 
 REPORT_S, READY_S, SILENCE_S, STOP_S = 0.1, 1.0, 5.0, 3.0
 
@@ -72,7 +73,7 @@ class Collector(Node):
         self._server = ActionServer(
             self,
             Collect,
-            "collect",
+            self.resolve_topic_name("collect"),  # Jazzy does not remap an action by its own name.
             self._execute,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             callback_group=ReentrantCallbackGroup(),
@@ -144,6 +145,8 @@ class Collector(Node):
         topic, joints = self.resolve_topic_name("joint_states"), self._pairer.joints
         if not joints.names or joints.unheard():
             return f"no position has come on {topic} for {', '.join(joints.unheard()) or 'any joint'}"
+        if len(joints.names) > MAX_JOINTS:
+            return f"{topic} has {len(joints.names)} joints; name the arm's in the parameter `joints`"
         return self._fingertip.trouble()
 
     def _warn(self, sentence: str) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from ik_som_ros.errors import InputError
 from ik_som_ros.files import PathLike, read_text
 from ik_som_ros.tables.headings import UNITS, name_key, split_heading
-from ik_som_ros.tables.table import Column, Table
+from ik_som_ros.tables.table import BETWEEN_CELLS, Column, Table
 from ik_som_ros.tables.writing import unescape_text
 
 MAX_BYTES = 100_000_000
@@ -32,28 +32,30 @@ def read_table(path: PathLike, required: Sequence[str] = ("x", "y", "z")) -> Tab
 
 def parse_table(text: str, source: str, required: Sequence[str]) -> Table:
     """Like ``read_table``, for text. ``source`` names it in errors."""
+    if BETWEEN_CELLS in text:
+        raise InputError(f"{source}: not UTF-8 text (it has a zero byte); save it as UTF-8 CSV")
     if text.count("\n") > MAX_ROWS + MAX_ROWS_ABOVE_HEADER:
         raise InputError(f"{source}: over the limit of {MAX_ROWS:,} rows")
     separator, header_line, header = _find_header(text, source, required)
     if len(header) * text.count("\n") > MAX_CELLS or text.count(separator) > MAX_CELLS:
         raise InputError(f"{source}: over the limit of {MAX_CELLS:,} cells")
-    lines: list[int] = []
-    cells: list[list[str]] = [[] for _ in header]
     body = _body(text, source, separator, header_line, header)
-    # In batches, since the garbage collector would go over a list of every row again and again.
-    while batch := list(islice(body, BATCH_ROWS)):
+    batch = list(islice(body, 2))
+    units = _units_row(batch[0][1]) if batch else None
+    if units:
+        del batch[0]
+    if not batch:
+        raise InputError(f"{source}: there are no rows below the header")
+    lines: list[int] = []
+    pieces: list[Iterable[str]] = []
+    while batch:
         numbers, rows = zip(*batch, strict=True)
         lines += numbers
-        for column, more in zip(cells, zip(*rows, strict=True), strict=True):
-            column += more
-    units = _units_row([column[0] for column in cells]) if lines else None
-    if units:
-        for values in (lines, *cells):
-            del values[0]
-    if not lines:
-        raise InputError(f"{source}: there are no rows below the header")
+        pieces.append([BETWEEN_CELLS.join(cells) for cells in zip(*rows, strict=True)])
+        batch = list(islice(body, BATCH_ROWS))
+    packed = map(BETWEEN_CELLS.join, zip(*pieces, strict=True))
     return Table(
-        source, tuple(map(Column.under, _headings(header), cells, units or [""] * len(header))), lines
+        source, tuple(map(Column.under, _headings(header), packed, units or [""] * len(header))), lines
     )
 
 

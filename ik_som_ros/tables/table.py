@@ -16,6 +16,7 @@ from ik_som_ros.tables.headings import UNITS, Quantity, Unit, name_key, split_he
 from ik_som_ros.tables.writing import unescape_text
 
 MAX_MAGNITUDE = 1e12
+BETWEEN_CELLS = "\0"
 
 _COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
@@ -23,18 +24,24 @@ _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 
 @dataclass(frozen=True)
 class Column:
-    """One column. ``name`` is its heading without the unit, and ``unit`` that unit's spelling or ""."""
+    """One column. ``name`` is its heading without the unit, and ``unit`` that unit's spelling or "".
+
+    The cells are kept as one string, in a tenth of the memory that a string for each would take.
+    """
 
     heading: str
     name: str
     unit: str
-    cells: Sequence[str]
+    packed: str
+
+    def cells(self) -> list[str]:
+        return self.packed.split(BETWEEN_CELLS)
 
     @classmethod
-    def under(cls, heading: str, cells: Sequence[str], unit_below: str = "") -> Column:
+    def under(cls, heading: str, packed: str, unit_below: str = "") -> Column:
         """The column with this heading, whose unit may also stand in a row of its own."""
         name, unit = split_heading(heading)
-        return cls(heading, name, unit or unit_below, cells)
+        return cls(heading, name, unit or unit_below, packed)
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Table:
         for column in self.columns:
             # A name such as "finger_m" only looks as if it ended in a unit.
             if column.name != column.heading and name_key(column.heading) == key:
-                return Column(column.heading, column.heading, "", column.cells)
+                return Column(column.heading, column.heading, "", column.packed)
         found = [column for column in self.columns if name_key(column.name) == key]
         if len(found) > 1:
             exact = [column for column in found if column.name == name]
@@ -77,8 +84,9 @@ class Table:
         column = self.find(name)
         if column is None:
             return [""] * len(self)
-        cleaned = {cell: unescape_text(cell.strip()) for cell in set(column.cells)}
-        return [cleaned[cell] for cell in column.cells]
+        cells = column.cells()
+        cleaned = {cell: unescape_text(cell.strip()) for cell in set(cells)}
+        return [cleaned[cell] for cell in cells]
 
     def unit(self, column: Column, quantity: Quantity | None = None) -> Unit | None:
         """The unit that a column declares. It must be a known one, and of ``quantity`` if that is given."""
@@ -110,22 +118,22 @@ class Table:
     def numbers(self, column: Column, blank: float | None = None) -> np.ndarray:
         """A column's finite numbers as written. An empty cell is refused unless ``blank`` stands for it."""
         try:
-            values = np.fromiter(map(float, column.cells), float, len(self))
+            values = np.fromiter(map(float, column.cells()), float, len(self))
             if (np.abs(values) <= MAX_MAGNITUDE).all() and not self._has_decimal_commas:
                 return values
         except ValueError:
             pass
-        return np.array([self._number(column, row, blank) for row in range(len(self))])
+        return np.array([self._number(column, row, cell, blank) for row, cell in enumerate(column.cells())])
 
     def fault(self, column: Column, row: int, problem: str) -> InputError:
         """An error that names a cell's line, column and content."""
-        cell = column.cells[row].strip()[:40]
+        cell = column.cells()[row].strip()[:40]
         return InputError(
             f"{self.source}, line {self.lines[row]}, column {column.heading!r}: {cell!r} {problem}"
         )
 
-    def _number(self, column: Column, row: int, blank: float | None) -> float:
-        text = unicodedata.normalize("NFKC", column.cells[row]).strip().replace("−", "-")
+    def _number(self, column: Column, row: int, cell: str, blank: float | None) -> float:
+        text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
         if not text:
             if blank is None:
                 raise self.fault(column, row, "is empty; fill it in or delete the row")
@@ -149,9 +157,7 @@ class Table:
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        cells = (
-            cell.strip() for column in self.columns if "," in "".join(column.cells) for cell in column.cells
-        )
+        cells = (cell.strip() for column in self.columns if "," in column.packed for cell in column.cells())
         return any(
             _COMMA_NUMBER.fullmatch(cell) and not _COULD_BE_THOUSANDS.fullmatch(cell) for cell in cells
         )

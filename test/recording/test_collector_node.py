@@ -60,11 +60,7 @@ class Rig:
         """Each has its own action name, so that none is mistaken for an earlier one that was killed."""
         self.count += 1
         self.action = f"/left/collect{self.count}"
-        renames = [
-            word
-            for part in ("send_goal", "get_result", "cancel_goal", "feedback", "status")
-            for word in ("-r", f"/left/collect/_action/{part}:={self.action}/_action/{part}")
-        ]
+        renames = ("-r", f"collect:={self.action}")
         return self.ros.start("collector", *NAMESPACE, *renames, output=output, listen=False, **parameters)
 
     def begin(self, pairs, **goal):

@@ -122,7 +122,7 @@ class _Reading:
         total = sum(self._bag.topics[topic].count for topic in kinds)
         for count, (topic, received_ns, data) in enumerate(self._bag.messages(kinds)):
             kind, received = kinds[topic], received_ns * 1e-9
-            message = joint_state(data) if kind == JOINT_STATE else decode(data, kind)
+            message: Any = joint_state(data) if kind == JOINT_STATE else decode(data, kind)
             if message is None:
                 self.pairer.tally.skipped[why.UNREADABLE] += 1
             elif kind == JOINT_STATE:
