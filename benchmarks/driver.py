@@ -23,7 +23,7 @@ from benchmarks import soak
 from benchmarks.figures import Figure
 from ik_som_ros.files import shipped
 from ik_som_ros.hardware.frames import decode
-from ik_som_ros.hardware.loop import prefer_this_thread
+from ik_som_ros.hardware.priority import take_realtime_priority, take_short_turns
 from ik_som_ros.hardware.servo_map import read_servo_map, write_servo_map
 from ik_som_ros.models.training import shipped_model_path
 from ik_som_ros.nodes.session import Session
@@ -47,7 +47,8 @@ class TimedPort(VirtualPort):
         return self
 
     def _serve(self) -> None:
-        self.realtime = prefer_this_thread()  # Else this end's own lateness would count as the driver's.
+        take_short_turns()  # This end's own lateness would count as the driver's.
+        self.realtime = take_realtime_priority()
         self._started.set()
         super()._serve()
 

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 
 from ik_som_ros.hardware.driver import WIRE_LOAD, Driver, State
+from ik_som_ros.hardware.priority import take_realtime_priority
 
 _REMEMBERED_TICKS = 500
 _BRAKING_SECONDS = 5.0
-
-
-def prefer_this_thread() -> bool:
-    """Run this thread ahead of ordinary ones, if the user's limits allow that."""
-    with suppress(OSError):
-        os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
-        return True
-    return False
 
 
 class ControlLoop:
@@ -65,7 +56,7 @@ class ControlLoop:
         return self._driver.close()
 
     def _run(self) -> None:
-        self.realtime = self.realtime and prefer_this_thread()
+        self.realtime = self.realtime and take_realtime_priority()
         driving = False
         while not self._ending:
             now, late = self._wait()

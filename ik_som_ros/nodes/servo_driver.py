@@ -27,6 +27,7 @@ from ik_som_ros.hardware.guard import read_guard
 from ik_som_ros.hardware.loop import ControlLoop
 from ik_som_ros.hardware.mover import Move
 from ik_som_ros.hardware.ports import simulated_port
+from ik_som_ros.hardware.priority import take_short_turns
 from ik_som_ros.hardware.servo_map import read_servo_map
 from ik_som_ros.nodes.driver_reports import Reports
 from ik_som_ros.nodes.lanes import split
@@ -70,6 +71,7 @@ class ServoDriver(Node):
         self._serve_moveit()
         self._listen()
         gc.freeze()  # A full collection of all that start-up made would stall the loop for several periods.
+        take_short_turns()  # The loop and the executors inherit this.
         self._loop.start()
 
     def executors(self) -> list[Executor]:
