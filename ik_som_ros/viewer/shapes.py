@@ -91,7 +91,7 @@ class Cloud:
                 point_shape="circle",
                 precision="float32",
             )
-            for name, share in (("whole", 0.045), ("slice", 0.25))
+            for name, share in (("whole", 0.045), ("slice", 0.21))
         )
 
     def show(self, points: Array, colours: Array) -> None:
