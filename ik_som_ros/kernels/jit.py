@@ -89,7 +89,8 @@ def _scratch_on_heap(dtype: np.dtype[Any]) -> Any:
 
 def _scratch_on_stack(_typing: Any, dtype: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, _arguments: Any) -> Any:
-        memory = builder.alloca(context.get_data_type(signature.return_type))
+        with builder.goto_entry_block():
+            memory = builder.alloca(context.get_data_type(signature.return_type))
         memory.align = 64
         return memory
 

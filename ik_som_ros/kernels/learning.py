@@ -6,7 +6,7 @@ from ik_som_ros.kernels.branches import release
 from ik_som_ros.kernels.clearance import is_clear
 from ik_som_ros.kernels.forward import copy_joints, differentiate, finger, fingertip, forward
 from ik_som_ros.kernels.jit import long_kernel, scratch
-from ik_som_ros.kernels.records import PAGE_FINGER, PAGE_JOINTS, PAGE_QUATERNION, POSTURES, REACH, WORK, Array
+from ik_som_ros.kernels.records import PAGE_FINGER, PAGE_JOINTS, PAGE_QUATERNION, REACH, WORK, Array
 from ik_som_ros.kernels.refine import PATIENT, descend_position
 from ik_som_ros.kernels.vectors import quaternion, store, vector
 
@@ -57,16 +57,15 @@ def pull(arms: Array, postures: Array, centres: Array, moved: Array) -> None:
 
 
 @long_kernel
-def fill_pages(arms: Array, postures: Array, pages: Array) -> None:
-    """Lay out the atlas's postures, each with its position, finger direction and orientation."""
+def page_entries(arms: Array, postures: Array, entries: Array) -> None:
+    """What the atlas holds for each posture."""
     arm, work = arms[0], scratch(WORK)
-    for index in range(len(pages)):
-        for k in range(POSTURES):
-            entry = pages[index, :, k]
-            copy_joints(arm, postures[index, k], work.q)
-            forward(arm, work)
-            xyz, entry[PAGE_QUATERNION + 3] = quaternion(work.frame, arm.axes)
-            store(entry, 0, fingertip(arm, work))
-            store(entry, PAGE_FINGER, finger(arm, work))
-            store(entry, PAGE_QUATERNION, xyz)
-            copy_joints(arm, work.q, entry[PAGE_JOINTS:])
+    for i in range(len(postures)):
+        entry = entries[i]
+        copy_joints(arm, postures[i], work.q)
+        forward(arm, work)
+        xyz, entry[PAGE_QUATERNION + 3] = quaternion(work.frame, arm.axes)
+        store(entry, 0, fingertip(arm, work))
+        store(entry, PAGE_FINGER, finger(arm, work))
+        store(entry, PAGE_QUATERNION, xyz)
+        copy_joints(arm, work.q, entry[PAGE_JOINTS:])

@@ -14,6 +14,8 @@ MAX_JOINTS = 12
 MAX_AXES = 24  # moving joints, mimics included
 MAX_BOXES = 32
 POSTURES = 128  # stored in each cell of the atlas
+PAGE_FINGER, PAGE_QUATERNION, PAGE_JOINTS = 3, 6, 10
+PAGE_ROWS = PAGE_JOINTS + MAX_JOINTS
 MAX_COORDINATE = 1e9  # metres; squares stay far from overflow
 MAX_ANGLE = 1e6  # radians; the sine's range reduction holds to 1e-10 here
 
@@ -66,6 +68,8 @@ ARM = _record(
         # Seeds
         ("lattice", GRID),
         ("atlas", GRID),
+        ("page_zero", "f8", PAGE_ROWS),
+        ("page_step", "f8", PAGE_ROWS),
         ("trust", "f8"),  # metres from a node within which a target may be reachable
     ],
 )
@@ -98,8 +102,6 @@ WORK = _record(
         ("jacobian", "f8", (MAX_JOINTS, 6)),
         ("residual", "f8", 6),
         ("wanted", "f8", 6),
-        ("normal", "f8", (6, 6)),
-        ("multiplier", "f8", 6),
         ("weight", "f8"),  # metres of position error that count as much as a radian
         ("error", "f8"),
         ("angle_error", "f8"),
@@ -118,6 +120,9 @@ WORK = _record(
     ],
 )
 
+# A record of its own, so that the compiler can hold it in registers.
+SYSTEM = _record([("matrix", "f8", (6, 6)), ("vector", "f8", 6)])
+
 
 class Tables(NamedTuple):
     """A model, laid out for the kernels."""
@@ -126,7 +131,4 @@ class Tables(NamedTuple):
     node_of_cell: Array  # int32, flat
     nodes: Array  # float32 rows: position (3), then for each joint its angle and its row of the Jacobian (3)
     page_of_cell: Array  # int32, flat
-    pages: Array  # float32 (page, row, POSTURES); rows: position (3), finger (3), quaternion (4), joints
-
-
-PAGE_FINGER, PAGE_QUATERNION, PAGE_JOINTS = 3, 6, 10
+    pages: Array  # the atlas's

@@ -6,23 +6,24 @@ import math
 
 from ik_som_ros.kernels.forward import copy_joints, forward
 from ik_som_ros.kernels.goals import is_met, linearise, measure, weighted_cost
-from ik_som_ros.kernels.jit import inlined, part, spliced
-from ik_som_ros.kernels.records import AIM, REACH, Record
+from ik_som_ros.kernels.jit import inlined, part, scratch, spliced
+from ik_som_ros.kernels.records import AIM, REACH, SYSTEM, Record
 from ik_som_ros.kernels.vectors import clamp
 
 # Damping is DAMPING × error², which bounds a step to 1 / (2 √DAMPING) radians and vanishes at a solution.
-DAMPING = 0.25
-ANGLE_WEIGHT = 0.2  # a radian counts as this share of the arm's length
+DAMPING = 0.15
+ANGLE_WEIGHT = 0.3  # a radian counts as this share of the arm's length
 MAX_PASSES = 200
 
 # A start is given up when a step gains less than this share of the squared error.
-HASTY, PATIENT, THOROUGH = 0.1, 1e-2, 1e-7
+HASTY, PATIENT, THOROUGH = 0.2, 1e-2, 1e-7
 
 
 @inlined
 def _solve_step(arm: Record, work: Record, rows: int, damping: float) -> None:
     """step = Jᵀ (J Jᵀ + damping)⁻¹ wanted, over the free joints, by an LDLᵀ factorisation."""
-    a, y = work.normal, work.multiplier
+    system = scratch(SYSTEM)
+    a, y = system.matrix, system.vector
     for r in range(rows):
         y[r] = work.wanted[r]
         for c in range(rows):
@@ -30,7 +31,7 @@ def _solve_step(arm: Record, work: Record, rows: int, damping: float) -> None:
     for j in range(arm.joints):
         if work.free[j]:
             for r in range(rows):
-                for c in range(rows):
+                for c in range(rows):  # whole rows, so that it unrolls; the compiler drops the unread half
                     a[r, c] += work.jacobian[j, r] * work.jacobian[j, c]
     for k in range(rows):
         a[k, k] = 1.0 / a[k, k]

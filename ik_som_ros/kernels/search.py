@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ik_som_ros.kernels.branches import code_of, confine, release, travel, wrap_towards
+from ik_som_ros.kernels.branches import code_of, confine, travel, wrap_towards
 from ik_som_ros.kernels.clearance import is_clear
 from ik_som_ros.kernels.forward import copy_joints
 from ik_som_ros.kernels.goals import weighted_cost
@@ -36,7 +36,7 @@ from ik_som_ros.kernels.refine import (
     evaluate,
     refine,
 )
-from ik_som_ros.kernels.starts import draw, linear_step, next_posture, open_page, random_posture
+from ik_som_ros.kernels.starts import draw, linear_step, next_posture, node_posture, open_page, random_posture
 
 SMALL_MOVE = 0.3  # radians: a seed this near its answer may pass through a straight joint
 NO_STARTS, FEW_STARTS, ALL_STARTS = np.int64(0), np.int64(12), np.int64(2 * POSTURES)
@@ -117,10 +117,8 @@ def begin(work: Record) -> None:
 def _settle(tables: Tables, work: Record, least_gain: float) -> bool:
     """Polish the best posture. Where that fails too, leave the best clear one in ``work.q``."""
     arm = tables.arm[0]
-    if work.best_cost == math.inf:  # every descent ended in an obstacle; the atlas's postures are clear
-        next_posture(tables, work, open_page(tables, work, work.code))
-        release(arm, work)
-        copy_joints(arm, work.q, work.best)
+    if work.best_cost == math.inf:  # every descent ended in an obstacle
+        node_posture(tables, work, work.best)
     elif least_gain > 0.0:
         copy_joints(arm, work.best, work.q)
         if attempt(arm, work, work.code, least_gain):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from numpy import float32
 
 from ik_som_ros.kernels.branches import bit_middle, wrap_towards
 from ik_som_ros.kernels.jit import inlined, part
@@ -41,13 +42,26 @@ def cell_of(grid: Record, point: Vector) -> int:
 
 
 @inlined
+def _node(tables: Tables, work: Record) -> int:
+    return tables.node_of_cell[cell_of(tables.arm[0].lattice, vector(work.point))]
+
+
+@inlined
+def node_posture(tables: Tables, work: Record, q: Array) -> None:
+    """The posture of the goal's node, which is clear of obstacles."""
+    arm, node = tables.arm[0], tables.nodes[_node(tables, work)]
+    for j in range(arm.joints):
+        q[j] = clamp(node[3 + 4 * j], arm.lower[j], arm.upper[j])
+
+
+@inlined
 def linear_step(tables: Tables, work: Record) -> float:
     """θ = θ_node + J_node (x − x_node), within limits. Returns the distance from the node's position.
 
     Past ``arm.trust`` a linear step means nothing, and the node's own posture is the answer.
     """
     arm = tables.arm[0]
-    node = tables.nodes[tables.node_of_cell[cell_of(arm.lattice, vector(work.point))]]
+    node = tables.nodes[_node(tables, work)]
     gap = (work.point[0] - node[0], work.point[1] - node[1], work.point[2] - node[2])
     distance = norm(gap)
     if distance > arm.trust:
@@ -60,32 +74,46 @@ def linear_step(tables: Tables, work: Record) -> float:
 
 
 @inlined
-def _add_squares(score: Array, page: Array, row: int, wanted: Vector, weight: float) -> None:
-    x, y, z, w = np.float32(wanted[0]), np.float32(wanted[1]), np.float32(wanted[2]), np.float32(weight)
+def _add_squares(arm: Record, score: Array, page: Array, row: int, wanted: Vector, weight: float) -> None:
+    step = arm.page_step[row]
+    centre = scaled(minus(wanted, vector(arm.page_zero[row:])), 1.0 / step)
+    x, y, z, w = float32(centre[0]), float32(centre[1]), float32(centre[2]), float32(weight * step * step)
     for k in range(POSTURES):
-        dx, dy, dz = page[row, k] - x, page[row + 1, k] - y, page[row + 2, k] - z
+        dx, dy, dz = float32(page[row, k]) - x, float32(page[row + 1, k]) - y, float32(page[row + 2, k]) - z
         score[k] += w * (dx * dx + dy * dy + dz * dz)
 
 
 @inlined
-def _add_rotations(score: Array, page: Array, wanted: Array) -> None:
-    x, y, z, w = np.float32(wanted[0]), np.float32(wanted[1]), np.float32(wanted[2]), np.float32(wanted[3])
-    row = PAGE_QUATERNION
+def _add_rotations(arm: Record, score: Array, page: Array, wanted: Array) -> None:
+    row, step = PAGE_QUATERNION, arm.page_step[PAGE_QUATERNION]
+    x, y, z, w = (
+        float32(wanted[0] / step),
+        float32(wanted[1] / step),
+        float32(wanted[2] / step),
+        float32(wanted[3] / step),
+    )
     for k in range(POSTURES):
-        cosine = page[row, k] * x + page[row + 1, k] * y + page[row + 2, k] * z + page[row + 3, k] * w
-        score[k] += np.float32(4.0) * abs(np.float32(1.0) - cosine * cosine)
+        a, b, c, d = (
+            float32(page[row, k]),
+            float32(page[row + 1, k]),
+            float32(page[row + 2, k]),
+            float32(page[row + 3, k]),
+        )
+        squares = a * a + b * b + c * c + d * d + x * x + y * y + z * z + w * w
+        score[k] += float32(4.0 * step * step) * abs(
+            squares - float32(2.0) * abs(a * x + b * y + c * z + d * w)
+        )
 
 
 @inlined
 def _add_travel(arm: Record, score: Array, page: Array, seed: Array, weight: float) -> None:
     for j in range(arm.joints):
-        near, w = seed[j], np.float32(weight / arm.unit[j] ** 2)
-        if arm.turn[j] > 0.0:
-            near -= math.tau * np.rint((near - page[PAGE_JOINTS + j, 0]) / math.tau)
-        turn, centre = np.float32(arm.turn[j] if arm.turn[j] > 0.0 else 1e9), np.float32(near)
+        row, w = PAGE_JOINTS + j, float32(weight / arm.unit[j] ** 2)
+        step, offset = float32(arm.page_step[row]), float32(arm.page_zero[row] - seed[j])
+        turn, per_turn = float32(arm.turn[j]), float32(1 / math.tau)
         for k in range(POSTURES):
-            gap = abs(page[PAGE_JOINTS + j, k] - centre)
-            gap = min(gap, abs(turn - gap))
+            gap = step * float32(page[row, k]) + offset
+            gap -= turn * np.rint(gap * per_turn)
             score[k] += w * gap * gap
 
 
@@ -93,10 +121,12 @@ def _add_travel(arm: Record, score: Array, page: Array, seed: Array, weight: flo
 def _add_wrong_bits(arm: Record, score: Array, page: Array, code: int) -> None:
     for j in range(arm.joints):
         if arm.bit[j]:
-            middle = np.float32(bit_middle(arm, j, code))
+            row = PAGE_JOINTS + j
+            step = float32(arm.page_step[row] / math.tau)
+            offset = float32((arm.page_zero[row] - bit_middle(arm, j, code)) / math.tau)
             for k in range(POSTURES):
-                turns = (page[PAGE_JOINTS + j, k] - middle) * np.float32(1 / math.tau)
-                score[k] += np.float32(20.0 if abs(turns - np.rint(turns)) > 0.25 else 0.0)
+                turns = step * float32(page[row, k]) + offset
+                score[k] += float32(20.0 if abs(turns - np.rint(turns)) > 0.25 else 0.0)
 
 
 @part
@@ -113,17 +143,17 @@ def open_page(tables: Tables, work: Record, code: int) -> int:
     page = tables.pages[index]
     for k in range(POSTURES):
         work.score[k] = 0.0
-    _add_squares(work.score, page, 0, point, min(16.0 / arm.length**2, 1e6))
+    _add_squares(arm, work.score, page, 0, point, 8.0 / arm.length**2)
     if work.kind == POSE:
-        _add_rotations(work.score, page, work.orientation)
+        _add_rotations(arm, work.score, page, work.orientation)
     elif work.kind != REACH:
-        _add_squares(work.score, page, PAGE_FINGER, direction, 1.0)
+        _add_squares(arm, work.score, page, PAGE_FINGER, direction, 1.0)
     if work.seeded:
         _add_travel(arm, work.score, page, work.seed, 0.1 if work.kind == AIM else 1.0)
     if code != ANY_CODE:
         _add_wrong_bits(arm, work.score, page, code)
     for k in range(POSTURES):  # score and index in one integer, whose minimum vectorises
-        work.rank[k] = np.int32(min(work.score[k], np.float32(1e3)) * np.float32(8192.0)) * POSTURES + k
+        work.rank[k] = np.int32(min(work.score[k], float32(1e3)) * float32(8192.0)) * POSTURES + k
     return index
 
 
@@ -137,7 +167,8 @@ def next_posture(tables: Tables, work: Record, page: int) -> None:
     k = best % POSTURES
     work.rank[k] = _TAKEN
     for j in range(arm.joints):
-        work.q[j] = tables.pages[page, PAGE_JOINTS + j, k]
+        row = PAGE_JOINTS + j
+        work.q[j] = arm.page_zero[row] + arm.page_step[row] * tables.pages[page, row, k]
     if work.seeded:
         wrap_towards(arm, work.q, work.seed)
 

@@ -39,7 +39,7 @@ class Model:
         n = len(self.joint_names)
         check_limits(self.joint_names, self.lower, self.upper)
         widths = [self.lattice.joints.shape[1]]
-        widths += [self.atlas.postures.shape[2]] if self.atlas else []
+        widths += [self.atlas.joint_count] if self.atlas else []
         widths += [len(self.learned.backlash)] if self.learned else []
         widths += [self.network.joint_count] if self.network else []
         chains = [chain for chain in (self.chain, self.drawing) if chain]

@@ -34,7 +34,7 @@ Progress = Callable[[str], None]  # told each stage as it starts
 
 @dataclass(frozen=True)
 class LatticeSettings:
-    cells: int = 48 if COMPILED else 20  # along the workspace's longest side
+    cells: int = 36 if COMPILED else 14  # along the workspace's longest side
     samples: int = 2**19 if COMPILED else 2**13  # postures drawn from a chain
 
     def __post_init__(self) -> None:
@@ -85,7 +85,7 @@ def train_from_chain(
     lattice = Lattice.of(grid, filled, reached, postures, velocity, TRUST_CELLS * grid.spacing, units)
 
     progress("filling the atlas")
-    atlas = Atlas.of(joints, positions)
+    atlas = Atlas.of(chain, axis, joints, positions)
     limits = (chain.lower, chain.upper)
     return Model(
         chain.joint_names, *limits, chain.base_frame, lattice, chain, atlas, axis, obstacles, learned, drawing
@@ -128,9 +128,9 @@ def train_from_pairs(
 
     progress("learning the lattice")
     grid = Grid.around(positions, (settings or LatticeSettings()).cells)
-    handicap = 0.5 * handicaps(joints, velocity, lower, upper) + (misfit[believed] / 4) ** 2
+    handicap = 2 * handicaps(joints, velocity, lower, upper) + (misfit[believed] / 4) ** 2
     filled, winners = compete(grid, positions, handicap)
-    trust = max(TRUST_CELLS * grid.spacing, _usual_gap(positions))
+    trust = max(TRUST_CELLS * grid.spacing, 2 * _usual_gap(positions))
     lattice = Lattice.of(grid, filled, positions[winners], joints[winners], velocity[winners], trust, 1.0)
     return Model(tuple(joint_names), lower, upper, frame, lattice)
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ik_som_ros.kernels import learning
-from ik_som_ros.kernels.records import PAGE_JOINTS, POSTURES, Tables
+from ik_som_ros.kernels.records import Tables
 from ik_som_ros.kinematics.chain import pack_limits
 from ik_som_ros.kinematics.codes import Codes
 from ik_som_ros.kinematics.obstacles import Clearance
@@ -30,10 +29,10 @@ def lay_out(model: Model, codes: Codes) -> Tables:
     # One node's numbers sit together, so that a solve touches two cache lines of the lattice.
     steps = np.concatenate([lattice.joints[..., None], lattice.jacobian], axis=2).reshape(-1, 4 * n)
     nodes = np.concatenate([lattice.position, steps], axis=1, dtype=np.float32)
-    pages = np.empty((len(atlas.postures) if atlas else 0, PAGE_JOINTS + n, POSTURES), np.float32)
+    page_of_cell, pages = np.zeros(0, np.int32), np.zeros((0, 0, 0), np.int8)
     if atlas:
-        learning.fill_pages(arms, atlas.postures, pages)
-    page_of_cell = _place(arm["atlas"], atlas.grid) if atlas else np.zeros(0, np.int32)
+        page_of_cell, pages = _place(arm["atlas"], atlas.grid), atlas.pages.copy()
+        arm["page_zero"][: len(atlas.zero)], arm["page_step"][: len(atlas.step)] = atlas.zero, atlas.step
     return Tables(arms, _place(arm["lattice"], lattice.grid), nodes, page_of_cell, pages)
 
 
