@@ -25,7 +25,8 @@ ECHO = (
     "there is nothing to learn: the positions are only the URDF's own forward kinematics; "
     "measure the fingertip with a camera, a tracker or a ruler"
 )
-MANY_WILD = 0.15
+MANY_WILD = 0.15  # of the pairs
+FAR_ZERO = np.radians(20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +154,14 @@ def _notes(grown: Grown, arm: Framed, pairs: Samples, drawn: bool, score: Score)
     probes = coverage.clear_postures(arm.chain, arm.obstacles)
     notes = coverage.joint_notes(arm.chain, pairs, probes, drawn)
     notes += coverage.region_notes(grown, pairs, probes, arm.chain.fingertips(probes), score.median)
+    if drawn:
+        zeros = grown.fit.corrections.part(grown.fit.values, "zero")
+        notes += [
+            f"{name} stands {np.degrees(abs(zero)):.0f}° from its drawn zero, so its limits guard the wrong "
+            "angles; refit its horn or calibrate its servo, then collect again"
+            for name, zero, slides in zip(arm.chain.axis_names, zeros, arm.chain.prismatic, strict=True)
+            if abs(zero) > FAR_ZERO and not slides
+        ]
     if score.wild_count > MANY_WILD * score.count:
         notes.append(
             f"{score.wild_count} of {score.count} pairs disagree with the rest; "

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @click.option(
     "--obstacles", metavar="YAML", help="A floor, keep-out boxes and link radii, kept in the model."
 )
-@click.option("--cells", type=int, help="Cells along the workspace's longest side. [default: 48]")
+@click.option("--cells", type=int, help="Cells along the workspace's longest side. [default: 36]")
 @click.option("--servo-map", metavar="YAML", help="Keep the joints within this servo map's soft limits.")
 @click.option("--frame", metavar="NAME", help="The frame of pairs whose file names none.")
 @click.option("--report", metavar="FILE", help="Write what was learned from the pairs: .html, or .png.")

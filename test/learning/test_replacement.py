@@ -1,6 +1,7 @@
 """Scoring models, and choosing between them."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -95,3 +96,10 @@ def test_damaged_findings_are_refused():
         replace(learned, sensor_pose=2 * learned.sensor_pose)
     with pytest.raises(ModelError, match="do not match"):
         replace(learned.study, errors=learned.study.errors[1:])
+
+
+def test_a_version_1_learned_model_still_describes_its_arm(tmp_path):
+    model = Model.load(Path(__file__).parents[1] / "data" / "learned_v1.npz")
+    watched = WatchedArm(write_arm(tmp_path / "a.urdf", *THREE_JOINTS), 2, noise=0, wild_share=0)
+    assert evaluate(model, watched.pairs(50)).score.median < 0.2 * model.learned.before.median
+    assert evaluate(model, model.learned.study.pairs).score == model.learned.after

@@ -123,6 +123,20 @@ def test_a_horn_a_quarter_turn_off_and_a_marker_far_from_the_tip_are_learned():
     pairs = watched.pairs(100)
     _, learned = learn(replace(pairs, joints=pairs.joints - (0, 0, 0, np.pi / 2, 0)), DRAWN)
     assert learned.after.median < 0.0023
+    assert any(note.startswith("elbow stands") for note in learned.notes)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_odd_pairs_give_a_finite_model_or_a_refusal(seed):
+    watched = WatchedArm(DRAWING, seed, noise=[0, 0.001, 0.03][seed % 3], wild_share=0.08 * seed)
+    postures = watched.postures(6 + 2 * seed) * watched.random.choice([0, 0.05, 1], 5)
+    try:
+        arm, learned = learn(watched.pairs(postures), DRAWN)
+    except InputError as error:
+        assert "pairs" in str(error) or "postures" in str(error) or "URDF" in str(error)
+    else:
+        assert np.isfinite(arm.chain.fingertips(watched.postures(10))).all()
+        assert "pairs are few" in learned.notes[0]
 
 
 def test_slides_and_mimic_joints_are_learned(tmp_path):
