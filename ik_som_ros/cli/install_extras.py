@@ -15,7 +15,7 @@ from ik_som_ros.errors import IkSomError
 from ik_som_ros.files import atomic_write
 
 NEEDED = ("mcap>=1.1", "numba>=0.59", "rosbags>=0.10", "threadpoolctl>=3.1", "zstandard>=0.19")
-OPTIONAL = {"network": "scikit-learn>=1.2", "view": "viser>=1.0"}
+OPTIONAL = {"network": "scikit-learn>=1.2", "view": "viser>=1.1"}
 _PYTHON = "python{}.{}".format(*sys.version_info)
 
 
