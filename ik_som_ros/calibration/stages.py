@@ -15,9 +15,9 @@ from ik_som_ros.kinematics.chain import Chain
 from ik_som_ros.samples import Samples
 
 STAGES = ("placement", "joint zeros", "servo curves", "link geometry", "sag", "backlash", "smooth residual")
-# A stage must lower the left-out error by three standard errors or, if by a fifth of it, by one. The priors
-# were sized on the same pairs, so a small gain of one or two is often luck.
-SURE, LIKELY, LARGE_GAIN = 3.0, 1.0, 0.2
+# A stage must lower the left-out error by 1 + CAUTION / N standard errors, since the priors were sized on the
+# same N pairs and with few of them a small gain is often luck. A large gain needs only one.
+CAUTION, LARGE_GAIN = 40.0, 0.2
 STUDIED = 1000  # pairs from which the stages are chosen; more only sharpen the values
 AXES = -np.eye(3)[::-1]  # down first
 FOR_GRAVITY = 250  # pairs that suffice to choose among them
@@ -113,6 +113,6 @@ def _supported(regression: Regression, belief: Belief, corrections: Corrections)
         without = left_out_errors(regression, simpler)
         gain = belief.weights * (without - errors)
         large = gain.mean() > LARGE_GAIN * np.mean(belief.weights * without)
-        if gain.mean() <= (LIKELY if large else SURE) * gain.std() / np.sqrt(len(gain)):
+        if gain.mean() <= (1 if large else 1 + CAUTION / len(gain)) * gain.std() / np.sqrt(len(gain)):
             belief, errors = simpler, without
     return belief.widths
