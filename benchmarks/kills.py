@@ -16,11 +16,12 @@ from std_srvs.srv import Trigger
 from benchmarks.figures import Figure
 from benchmarks.ros_client import REACHABLE
 from ik_som_ros.action import Collect, PointAt
+from ik_som_ros.collection.clocks import seconds
 from ik_som_ros.errors import IkSomError
 from ik_som_ros.files import shipped
 from ik_som_ros.models.model import Model
 from ik_som_ros.msg import CollectorStatus
-from ik_som_ros.nodes.fingertip import seconds
+from ik_som_ros.nodes.blocking import ask
 from ik_som_ros.nodes.frames import as_point, xyz
 from ik_som_ros.nodes.qos import LATCHED
 from ik_som_ros.nodes.session import Session
@@ -81,13 +82,7 @@ class _Rig:
             goal.target.point = as_point(self._random.uniform(*REACHABLE))
             session.send_goal(PointAt, "point_at", goal)
         else:
-            before = self.counted()
-
-            def collecting() -> bool:
-                session.send_goal(Collect, "collect", Collect.Goal(pairs=before + 30), timeout=1.0)
-                return session.wait_for(lambda: self.counted() > before, timeout=3.0)
-
-            session.insist(collecting, "a new pair")
+            self._collect()
         if number % 2:
             request = Retrain.Request(samples=str(self._pairs), output=str(self._folder / "learned.npz"))
             self._change = session.client(Retrain, "retrain").call_async(request)
@@ -95,6 +90,23 @@ class _Rig:
             session.client(LoadModel, "load_model").call_async(
                 LoadModel.Request(path=str(self._model), force=True)
             )
+
+    def _collect(self) -> None:
+        """Start the collector, and wait for its first new pair."""
+        session, before, endings = self._session, self.counted(), []
+
+        def collecting() -> bool:
+            handle = session.send_goal(Collect, "collect", Collect.Goal(pairs=before + 30), timeout=1.0)
+            ending = ask(session.node, handle.get_result_async)
+            session.wait_for(lambda: self.counted() > before or ending.done(), timeout=10.0)
+            if ending.done():
+                endings.append(ending.result().result.message)
+            return self.counted() > before
+
+        try:
+            session.insist(collecting, "a new pair")
+        except IkSomError as error:
+            raise IkSomError(f"the collector answered {set(endings)}, and we {error}") from error
 
     def kill_and_restart_all(self) -> dict[str, float]:
         """Returns when each node was killed."""

@@ -66,8 +66,9 @@ class Pointer(Node):
         self._last_reason, self._quiet_until = "", 0.0
         self._newest: deque[tuple[Any, float]] = deque(maxlen=1)
         self.create_subscription(PointStamped, "target", self._on_target, NEWEST_ONLY)
+        on_click: Any = self._on_click  # rclpy awaits a coroutine, though its types do not say so.
         self.create_subscription(
-            PointStamped, "clicked_target", self._on_click, 1, callback_group=ReentrantCallbackGroup()
+            PointStamped, "clicked_target", on_click, 1, callback_group=ReentrantCallbackGroup()
         )
         self._server = ActionServer(
             self,

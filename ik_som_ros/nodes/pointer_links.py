@@ -75,6 +75,7 @@ class ArmLink:
         self._compensating = compensating
         self._posture = Posture(node)
         self._status: Any = None
+        self._heard = 0.0
         self._last_wanted: dict[tuple[str, ...], np.ndarray] = {}
         self._mover = ActionClient(node, MoveJoints, node.resolve_topic_name("move_joints"))
         self._stream = node.create_publisher(JointTrajectory, "joint_trajectory", 1)
@@ -115,7 +116,12 @@ class ArmLink:
     ) -> None:
         """Move through the postures, and return at the last one, or holding once interrupted."""
         goal = MoveJoints.Goal(trajectory=self._trajectory(info, path))
-        sent = ask(self._node, self._mover.send_goal_async, goal, lambda m: on_progress(m.feedback.progress))
+
+        def on_feedback(message: Any) -> None:
+            self._heard = time.monotonic()
+            on_progress(message.feedback.progress)
+
+        sent = ask(self._node, self._mover.send_goal_async, goal, on_feedback)
         if not finished(sent, ANSWER_TIMEOUT_S):
             sent.add_done_callback(lambda late: late.result().accepted and late.result().cancel_goal_async())
             raise NotDone("move_failed", "the servo driver did not answer")
@@ -129,6 +135,7 @@ class ArmLink:
     def _outcome(self, handle: Any, interrupted: Callable[[], bool]) -> Any:
         ending = ask(self._node, handle.get_result_async)
         give_up = None
+        self._heard = time.monotonic()
         while not finished(ending, POLL_S):
             if give_up is None and interrupted():
                 ask(self._node, handle.cancel_goal_async)
@@ -136,7 +143,11 @@ class ArmLink:
             # A restarted driver knows nothing of this move, and starts out disabled.
             if give_up is None and self._status.state != DriverStatus.ENABLED:
                 give_up = time.monotonic() + 1.0
-            if not self._mover.server_is_ready() or (give_up and time.monotonic() > give_up):
+            # DDS counts a killed driver as present for a long time, but its feedback ends at once.
+            silent = time.monotonic() > self._heard + ANSWER_TIMEOUT_S
+            if silent and give_up is None:
+                ask(self._node, handle.cancel_goal_async)
+            if silent or not self._mover.server_is_ready() or (give_up and time.monotonic() > give_up):
                 raise NotDone("move_failed", "the servo driver went away in mid-move")
         return ending.result().result
 

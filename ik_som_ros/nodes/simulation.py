@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ik_som_ros.action import PointAt
+from ik_som_ros.errors import IkSomError
 from ik_som_ros.files import shipped
 from ik_som_ros.nodes.processes import Process
 from ik_som_ros.nodes.session import Session
@@ -25,17 +27,21 @@ def start_simulation(session: Session, model: Path, speed: float, **arm: Any) ->
         "pointer": {"max_lag": MAX_LAG_S},
     }
     nodes = {name: session.start(name, *shared, **values) for name, values in parameters.items()}
-    wait_until_ready(session)
+    wait_until_ready(session, nodes=list(nodes.values()))
     return nodes
 
 
-def wait_until_ready(session: Session, action: str = "point_at") -> None:
+def wait_until_ready(session: Session, action: str = "point_at", nodes: Sequence[Process] = ()) -> None:
     """Ask with a goal that cannot move the arm, until it is refused for no other reason than itself."""
     goal = PointAt.Goal()
     goal.target.point.x = float("nan")
 
     def ready() -> bool:
+        if not all(node.running for node in nodes):
+            return True
         handle = session.send_goal(PointAt, action, goal, timeout=1.0)
         return session.finish(handle, timeout=6.0).result.status not in _NOT_UP_YET
 
     session.insist(ready, "the nodes to start", 200.0)
+    if ended := [node.output().strip() for node in nodes if not node.running]:
+        raise IkSomError(f"a node did not start: {ended[0]}")

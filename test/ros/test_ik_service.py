@@ -11,6 +11,8 @@ from ros_arm import JOINTS, NEAR, POSTURE, asking, off_ray, quaternion, solve, t
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ik_som_ros.models.model import Model
+from ik_som_ros.models.network_training import NetworkSettings, with_network
 from ik_som_ros.models.training import LatticeSettings, train_from_pairs
 from ik_som_ros.msg import IkOptions
 from ik_som_ros.nodes.answers import MAX_BATCH
@@ -225,6 +227,18 @@ def test_a_model_from_pairs_alone_says_that_it_is_unconfirmed(ros, tmp_path):
     answer = solve(ros, tip(POSTURE), service="renamed")
     assert (answer.ok, answer.usable, answer.status) == (False, True, "unconfirmed")
     assert np.linalg.norm(tip(answer.solution.position) - tip(POSTURE)) < 0.01
+
+
+def test_a_network_serves_raw_or_refined(ros, arm_model_path, tmp_path):
+    pytest.importorskip("sklearn")
+    model = with_network(Model.load(arm_model_path), NetworkSettings(units=16, samples=2000, steps=100))
+    model.save(tmp_path / "network.npz")
+    ros.start("ik_service", model=tmp_path / "network.npz")
+    refined = solve(ros, NEAR)
+    raw = solve(ros, NEAR, raw=True, code=refined.code)
+    output = model.network.predict(np.array([NEAR]), np.array([refined.code]))[0]
+    assert refined.ok and np.allclose(tip(refined.solution.position), NEAR, atol=1e-5)
+    assert not raw.ok and np.allclose(raw.solution.position, np.clip(output, model.lower, model.upper))
 
 
 def test_a_damaged_model_at_start_is_one_line_and_exit_2(ros, tmp_path):

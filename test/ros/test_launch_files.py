@@ -88,11 +88,24 @@ def test_a_node_that_refuses_to_start_ends_the_launch(ros, tmp_path):
     assert bringup.wait() >= 0 and "absent.npz: no such file" in bringup.output()
 
 
-def test_the_collectors_launch_file(ros, tmp_path, monkeypatch):
+def test_the_calls_printed_for_collecting_and_for_a_first_move(ros, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    collect = launch(ros, file="collect.launch.py")
-    ros.wait_for(lambda: ros.node.count_publishers("collector_status"))
-    assert ends_cleanly(collect), collect.output()
+    quick = "/**:\n  ros__parameters: {speed: 10.0, simulation_speed: 10.0, tracker_rate: 100.0}\n"
+    (tmp_path / "quick.yaml").write_text(quick)
+    launches = [
+        launch(ros, "params_file:=quick.yaml"),
+        launch(ros, "output:=pairs.csv", file="collect.launch.py"),
+    ]
+    wait_until_ready(ros)
+    pages = "".join(MANUAL.with_name(name).read_text() for name in ("first-arm.md", "recording.md"))
+    calls = re.findall(r"ros2 (?:service call|action send_goal)[^`\n]*", pages.replace("\\\n", ""))
+    assert len(calls) > 5
+    for number, call in enumerate(sorted(calls, key=lambda call: "/stop" in call or "/limp" in call)):
+        command = ros.run(shlex.split(re.sub(r"pairs: \d+", f"pairs: {number + 1}", call)))
+        assert command.wait(200) == 0 and re.search("success=True|SUCCEEDED", command.output()), (
+            command.output()
+        )
+    assert all(ends_cleanly(each) for each in reversed(launches))
 
 
 def test_rviz_is_set_to_topics_that_the_nodes_have(ros):

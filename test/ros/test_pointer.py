@@ -205,10 +205,18 @@ def test_a_learned_model_takes_up_backlash_and_corrects_by_the_measured_fingerti
     ros.wait_for(lambda: point_at(ros, NEAR).status == "wrong_model")
 
 
-def test_ctrl_c_in_mid_move_stops_the_arm_and_ends_every_node_cleanly(ros, arm_model_path):
+def test_a_goal_ends_when_the_pointer_is_interrupted_or_the_driver_dies(ros, arm_model_path):
     arm = Arm(ros, arm_model_path)
     handle = arm.start_long_move()
     ending = handle.get_result_async()
     assert arm.nodes["pointer"].stop() == 0
     assert ros.result(ending).result.status == "interrupted" and arm.holds_still()
-    assert [node.stop() for node in arm.nodes.values()] == [0] * 4
+
+    ros.start("pointer", "-r", "point_at:=renamed")
+    wait_until_ready(ros, "renamed")
+    feedback = []
+    handle = ros.send_goal(PointAt, "renamed", point_goal(NEAR, via=ROUND_TRIPS), feedback.append)
+    ros.wait_for(lambda: any(each.progress for each in feedback))
+    arm.nodes.pop("servo_driver").kill()
+    assert ros.finish(handle).result.status == "move_failed"
+    assert [node.stop() for node in arm.nodes.values()] == [0] * 3
