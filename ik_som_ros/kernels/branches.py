@@ -89,3 +89,12 @@ def travel(arm: Record, first: Array, second: Array) -> float:
     for j in range(arm.joints):
         largest = max(largest, abs(first[j] - second[j]) / arm.unit[j])
     return largest
+
+
+@inlined
+def spread(arm: Record, first: Array, second: Array) -> float:
+    """The sum of the joints' squared moves between two postures."""
+    total = 0.0
+    for j in range(arm.joints):
+        total += ((first[j] - second[j]) / arm.unit[j]) ** 2
+    return total

@@ -110,6 +110,7 @@ WORK = _record(
         ("rank", "i4", POSTURES),
         ("best", "f8", MAX_JOINTS),
         ("best_cost", "f8"),
+        ("kept", "f8", MAX_JOINTS),
         ("spare", "f8", MAX_JOINTS),
         ("nearest", "f8", MAX_JOINTS),
         ("obstructed", "?"),

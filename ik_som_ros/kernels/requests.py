@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 
 from ik_som_ros.kernels.branches import release
+from ik_som_ros.kernels.estimates import estimate, judge
+from ik_som_ros.kernels.following import follow, lost
 from ik_som_ros.kernels.forward import copy_joints
 from ik_som_ros.kernels.jit import inlined, kernel, long_kernel, part, scratch, spliced
 from ik_som_ros.kernels.records import (
@@ -22,7 +24,8 @@ from ik_som_ros.kernels.records import (
     Record,
     Tables,
 )
-from ik_som_ros.kernels.search import attempt, begin, estimate, follow, judge, lost, solve
+from ik_som_ros.kernels.refine import PATIENT
+from ik_som_ros.kernels.search import attempt, begin, solve
 from ik_som_ros.kernels.starts import next_posture, open_page, random_posture
 from ik_som_ros.kernels.vectors import Vector, clamp, store
 
@@ -164,7 +167,7 @@ def _find_path(
                 work.random = random
                 random_posture(arm, work)
                 random = work.random
-            if not attempt(arm, work, work.code, 1e-2):
+            if not attempt(arm, work, work.code, PATIENT):
                 continue
         met = _trace(tables, work, goals, joints, outcomes)
         if met == len(goals):

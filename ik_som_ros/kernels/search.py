@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ik_som_ros.kernels.branches import code_of, confine, travel, wrap_towards
+from ik_som_ros.kernels.branches import code_of, confine, spread, travel, wrap_towards
 from ik_som_ros.kernels.clearance import is_clear
 from ik_som_ros.kernels.forward import copy_joints
 from ik_som_ros.kernels.goals import weighted_cost
@@ -15,13 +15,11 @@ from ik_som_ros.kernels.records import (
     AIM,
     ANY_CODE,
     APPROXIMATE,
-    DISCONTINUOUS,
     OBSTRUCTED,
     ORIENTATION,
     POSTURES,
     REACH,
     SOLVED,
-    UNCONFIRMED,
     UNREACHABLE,
     WRONG_CODE,
     Record,
@@ -39,7 +37,7 @@ from ik_som_ros.kernels.refine import (
 from ik_som_ros.kernels.starts import draw, linear_step, next_posture, node_posture, open_page, random_posture
 
 SMALL_MOVE = 0.3  # radians: a seed this near its answer may pass through a straight joint
-NO_STARTS, FEW_STARTS, ALL_STARTS = np.int64(0), np.int64(12), np.int64(2 * POSTURES)
+NO_STARTS, FEW_STARTS, ALL_STARTS = np.int64(0), np.int64(64), np.int64(2 * POSTURES)
 
 
 @part
@@ -61,9 +59,34 @@ def attempt(arm: Record, work: Record, code: int, least_gain: float) -> bool:
     return False
 
 
+@spliced
+def _draw_towards_seed(arm: Record, work: Record) -> None:
+    """A restart leaves spare joints anywhere. Bring them back towards the seed, with the goal still met.
+
+    An aim keeps its outstretched posture, so only joints that make no difference to it go back.
+    """
+    code, share = code_of(arm, work.q), 0.8
+    for turn in range(arm.joints if work.kind == AIM else 4):
+        copy_joints(arm, work.q, work.kept)
+        if work.kind == AIM:
+            work.q[turn] = work.seed[turn]
+            met = evaluate(arm, work) and is_clear(arm, work) and code_of(arm, work.q) == code
+        else:
+            for j in range(arm.joints):
+                work.q[j] += share * (work.seed[j] - work.q[j])
+            met = attempt(arm, work, code, HASTY)
+        if not (met and spread(arm, work.q, work.seed) < spread(arm, work.kept, work.seed)):
+            copy_joints(arm, work.kept, work.q)
+            share *= 0.5
+    evaluate(arm, work)
+
+
 @part
-def restart(tables: Tables, work: Record, code: int, starts: int) -> bool:
-    """Try the atlas's postures, best first. After the first few, every other start is random."""
+def restart(tables: Tables, work: Record, code: int, starts: int, longest: float) -> bool:
+    """Try the atlas's postures, best first, for an answer within ``longest`` of any seed.
+
+    After the first few, every other start is random.
+    """
     arm = tables.arm[0]
     page = open_page(tables, work, code)
     for start in range(starts):
@@ -71,8 +94,11 @@ def restart(tables: Tables, work: Record, code: int, starts: int) -> bool:
             next_posture(tables, work, page)
         else:
             random_posture(arm, work)
-        if attempt(arm, work, code, HASTY if start < 8 else PATIENT):
-            return True
+        if attempt(arm, work, code, HASTY if start < 8 or starts < ALL_STARTS else PATIENT):
+            if work.seeded:
+                _draw_towards_seed(arm, work)
+            if not work.seeded or travel(arm, work.q, work.seed) < longest:
+                return True
     return False
 
 
@@ -101,8 +127,10 @@ def on_seed_branch(tables: Tables, work: Record, starts: int) -> bool:
     if swing <= SMALL_MOVE or (found and code_of(arm, work.q) == own):
         return True
     copy_joints(arm, work.q, work.spare)
-    kept = from_seed(arm, work, own) or (starts > 0 and restart(tables, work, own, starts))
-    if kept and travel(arm, work.q, work.seed) < swing + 0.5 * math.pi:
+    longest = swing + 0.5 * math.pi
+    if from_seed(arm, work, own) and travel(arm, work.q, work.seed) < longest:
+        return True
+    if starts > 0 and restart(tables, work, own, starts, longest):
         return True
     copy_joints(arm, work.spare, work.q)
     return found and evaluate(arm, work)
@@ -157,7 +185,7 @@ def search(tables: Tables, work: Record) -> int:
         found = on_seed_branch(tables, work, FEW_STARTS)
     else:
         found = work.kind == REACH and attempt(arm, work, work.code, HASTY)
-    if found or restart(tables, work, work.code, ALL_STARTS) or _settle(tables, work, THOROUGH):
+    if found or restart(tables, work, work.code, ALL_STARTS, math.inf) or _settle(tables, work, THOROUGH):
         return SOLVED
     return OBSTRUCTED if work.obstructed else UNREACHABLE
 
@@ -207,66 +235,3 @@ def solve(tables: Tables, work: Record) -> int:
             _favour_position(tables.arm[0], work)
         return APPROXIMATE
     return status
-
-
-@inlined
-def continuous_travel(distance: float) -> float:
-    """The joint travel beyond which a move to a goal ``distance`` away counts as a flip.
-
-    The distance is in arm lengths and radians. Next to a singularity, joints move with its square root.
-    """
-    return 0.05 + 4.0 * math.sqrt(distance)
-
-
-@part
-def follow(tables: Tables, work: Record) -> bool:
-    """Meet the goal by moving on from the seed, with no restart and no flip."""
-    arm = tables.arm[0]
-    begin(work)
-    if not on_seed_branch(tables, work, NO_STARTS):
-        return False
-    swing = travel(arm, work.q, work.seed)
-    if swing <= continuous_travel(0.0):
-        return True
-    copy_joints(arm, work.q, work.spare)
-    copy_joints(arm, work.seed, work.q)
-    evaluate(arm, work)
-    distance = math.sqrt(weighted_cost(work, arm.length)) / arm.length
-    copy_joints(arm, work.spare, work.q)
-    return evaluate(arm, work) and swing <= continuous_travel(distance)
-
-
-@spliced
-def lost(tables: Tables, work: Record) -> int:
-    """Why ``follow`` failed. The answer is to stay at the seed."""
-    arm = tables.arm[0]
-    status = search(tables, work)
-    copy_joints(arm, work.seed, work.q)
-    evaluate(arm, work)
-    return DISCONTINUOUS if status == SOLVED else status
-
-
-@part
-def estimate(tables: Tables, work: Record, following: bool) -> int:
-    """The one linear step alone. With no kinematics nothing can confirm it, and its error is unknown."""
-    arm = tables.arm[0]
-    distance = linear_step(tables, work)
-    if arm.axes:
-        return judge(arm, work)
-    work.angle_error = 0.0
-    work.error = distance if distance > arm.trust else math.nan
-    if distance > arm.trust:
-        return UNREACHABLE
-    if following and travel(arm, work.q, work.seed) > SMALL_MOVE:
-        copy_joints(arm, work.seed, work.q)
-        return DISCONTINUOUS
-    return UNCONFIRMED
-
-
-@inlined
-def judge(arm: Record, work: Record) -> int:
-    """The outcome of an unrefined ``work.q``."""
-    met = evaluate(arm, work)
-    if not is_clear(arm, work):
-        return OBSTRUCTED
-    return SOLVED if met else APPROXIMATE if work.error <= arm.trust else UNREACHABLE

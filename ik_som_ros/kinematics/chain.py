@@ -63,7 +63,7 @@ class Chain:
     def rigid(cls, joint_names: tuple[str, ...], origins: Array, **fields: Any) -> Chain:
         """A chain with one ideal revolute axis a joint and no sag, unless ``fields`` say otherwise."""
         m = len(origins) - 1
-        defaults = {
+        defaults: dict[str, Any] = {
             "base_frame": "base",
             "tip_frame": "tip",
             "axis_names": joint_names,

@@ -150,7 +150,7 @@ def shipped_model_path(progress: Progress = quiet) -> Path:
 def _unit(axis: ArrayLike) -> Array:
     values = numbers(axis, "the finger axis")
     if values.shape != (3,) or not 1e-9 < np.linalg.norm(values) < np.inf:
-        raise InputError(f"the finger axis must be three finite numbers, not all zero; got {axis}")
+        raise InputError(f"the finger axis must be three finite numbers, not all zero; got {values.tolist()}")
     return values / np.linalg.norm(values)
 
 

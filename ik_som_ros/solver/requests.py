@@ -134,4 +134,4 @@ def line_points(start: Any, end: Any, step: float) -> Array:
     pieces = np.linalg.norm(ends[1] - ends[0]) / step if step > 0 else np.nan
     if not pieces < MAX_BATCH:
         raise InputError(f"a line needs finite ends, and a positive step that gives under {MAX_BATCH} points")
-    return np.linspace(*ends, int(np.ceil(pieces - 1e-9)) + 1)
+    return np.linspace(ends[0], ends[1], int(np.ceil(pieces - 1e-9)) + 1)

@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 from numpy import array, empty
 from numpy.typing import ArrayLike
 
 from ik_som_ros.errors import InputError
 from ik_som_ros.files import PathLike
-from ik_som_ros.kernels.jit import Function, entry_point
-from ik_som_ros.kernels.records import AIM, ALONG, ANY_CODE, BAD_POINT, POSE, REACH, Array
-from ik_som_ros.kernels.requests import RAW, SEEDED, solve_one, solve_rows
+from ik_som_ros.kernels.jit import entry_point
+from ik_som_ros.kernels.records import AIM, ALONG, BAD_POINT, POSE, REACH, Array
+from ik_som_ros.kernels.requests import SEEDED, solve_one
 from ik_som_ros.kinematics.chain import Chain
-from ik_som_ros.kinematics.codes import Codes
 from ik_som_ros.models.model import Model
 from ik_som_ros.solver import requests
-from ik_som_ros.solver.results import Batch, Context, Path, Result
-from ik_som_ros.solver.tables import lay_out
+from ik_som_ros.solver.engine import ANGLE_TOLERANCE, TOLERANCE, Engine
+from ik_som_ros.solver.results import Batch, Path, Result
 
-TOLERANCE = 1e-5
-ANGLE_TOLERANCE = 1e-4
-ROWS_A_TASK = 2048
 _NO_TURN = (0.0, 0.0, 0.0, 0.0, ANGLE_TOLERANCE)
 _MALFORMED = (TypeError, ValueError, OverflowError, AttributeError)
 
@@ -39,11 +31,10 @@ class Solver:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.joint_names = list(model.joint_names)
+        self._engine = Engine(model)
+        self._tables, self._context = self._engine.tables, self._engine.context
+        self.codes = self._context.codes.possible
         self._count = n = len(model.joint_names)
-        codes = Codes.of(model.chain) if model.chain else Codes(np.zeros(n, np.int64), np.zeros(n), (0,))
-        self.codes = codes.possible
-        self._context = Context(codes, model.lattice.grid.spacing * max(model.lattice.grid.rows.shape))
-        self._tables = lay_out(model, codes)
         self._one = entry_point(solve_one, self._tables, empty(n), 0, 0, 0.0, 0.0, 0.0, 0.0, _NO_TURN)
         self._lattice_starts = model.network is None
         self._has_finger = model.finger_axis is not None
@@ -159,7 +150,7 @@ class Solver:
 
     def solve(self, point: ArrayLike, goal: str = "reach", **options: Any) -> Result:
         """One goal of any kind, with the options of ``solve_many``."""
-        return self._solve(point, goal, False, False, **options)[0][0]
+        return self._engine.run(point, goal, False, False, **options)[0][0]
 
     def reach_many(self, points: ArrayLike, seed: Any = None, tolerance: float = TOLERANCE) -> Batch:
         """``reach`` for each row of ``points``, on every core."""
@@ -173,7 +164,7 @@ class Solver:
         to accept the nearest posture; ``follow``, to fail rather than leave the seed's branch;
         ``refine=False``, for the raw estimate; ``frame``, that of the goals; ``threads``, by default all.
         """
-        return self._solve(points, goal, True, False, **options)[0]
+        return self._engine.run(points, goal, True, False, **options)[0]
 
     def solutions(self, point: ArrayLike, goal: str = "reach", **options: Any) -> list[Result]:
         """One solution for each configuration code that meets the goal, in the order of the codes."""
@@ -186,7 +177,7 @@ class Solver:
         self._chain("a path")
         if options.get("best_effort") or not options.get("refine", True):
             raise InputError("a path is exact or fails: it takes neither best effort nor a raw estimate")
-        batch, met = self._solve(points, goal, True, True, **options)
+        batch, met = self._engine.run(points, goal, True, True, **options)
         steps = Batch(batch.joints[:met], batch._outcomes[:met], self._context)
         return Path(steps, batch[met] if met < len(batch) else None)
 
@@ -222,94 +213,3 @@ class Solver:
                 f"{need} needs kinematics, which a model trained with --method som does not have"
             )
         return self.model.chain
-
-    @cached_property
-    def _rows(self) -> Function:
-        rows = empty((0, 3))
-        return entry_point(solve_rows, self._tables, rows, rows, rows, 0, 0, 0.0, 0.0, False)
-
-    def _solve(
-        self,
-        points: Any,
-        goal: str,
-        many: bool,
-        as_path: bool,
-        *,
-        direction: Any = None,
-        orientation: Any = None,
-        seed: Any = None,
-        tolerance: float = TOLERANCE,
-        angle_tolerance: float = ANGLE_TOLERANCE,
-        code: int | None = None,
-        best_effort: bool = False,
-        follow: bool = False,
-        refine: bool = True,
-        frame: str | None = None,
-        threads: int | None = None,
-    ) -> tuple[Batch, int]:
-        model = self.model
-        options = requests.options_of(model, goal, seed is not None, best_effort, follow, refine)
-        goals = requests.into_model_frame(
-            model, requests.goal_rows(goal, points, direction, orientation, many), frame
-        )
-        count = len(goals)
-        joints = (
-            empty((count, self._count))
-            if seed is None
-            else requests.per_row(seed, "the seed", count, self._count)
-        )
-        settings = (self._check_code(code, refine), *requests.tolerances(tolerance, angle_tolerance), as_path)
-        if options & RAW:
-            options &= ~SEEDED
-        if model.network and options & ~RAW == REACH:
-            joints, options = self._from_network(goals, code), options | SEEDED
-
-        outcomes = empty((count, 3))
-        if as_path or count < 2 * ROWS_A_TASK:
-            stop = self._rows(self._tables, goals, joints, outcomes, options, *settings) if count else 0
-        else:
-            stop = self._on_threads(goals, joints, outcomes, (options, *settings), threads)
-        if stop < count and outcomes[stop, 0] >= BAD_POINT:
-            where = f"target {stop} (from 0): " * many
-            raise requests.refusal(
-                model, int(outcomes[stop, 0]), goals[stop], joints[stop], settings[1:3], where
-            )
-        return Batch(joints, outcomes, self._context), stop
-
-    def _on_threads(
-        self, goals: Array, joints: Array, outcomes: Array, settings: Any, threads: int | None
-    ) -> int:
-        def task(start: int) -> int:
-            rows = slice(start, start + size)
-            done = self._rows(self._tables, goals[rows], joints[rows], outcomes[rows], *settings)
-            return start + done if done < len(goals[rows]) else len(goals)
-
-        threads = threads or len(os.sched_getaffinity(0))
-        size = max(ROWS_A_TASK, len(goals) // (8 * threads))
-        with ThreadPoolExecutor(threads) as pool:
-            return min(pool.map(task, range(0, len(goals), size)))
-
-    def _check_code(self, code: int | None, refine: bool) -> int:
-        if code is None:
-            return ANY_CODE
-        if code not in self.codes:
-            raise InputError(
-                f"this arm has no configuration code {code!r}; it has {', '.join(map(str, self.codes))}"
-            )
-        if self.model.network is None and not (refine and self.model.chain):
-            raise InputError(
-                "the lattice's estimate cannot follow a configuration code; refine it, or train a network"
-            )
-        return int(code)
-
-    def _from_network(self, goals: Array, code: int | None) -> Array:
-        """Without a code, the lattice supplies one that reaches the target."""
-        assert self.model.network is not None
-        points = np.clip(np.nan_to_num(goals), -1e3, 1e3)
-        if code is None:
-            guesses = empty((len(points), self._count))
-            self._rows(self._tables, points, guesses, empty(points.shape), RAW, ANY_CODE, 1.0, 1.0, False)
-        codes = self._context.codes.code(guesses) if code is None else np.full(len(points), code)
-        return np.clip(
-            self.model.network.predict(points, codes), self.model.lower, self.model.upper, order="C"
-        )
