@@ -74,7 +74,7 @@ def _numbers(joint: Element, tag: str, attribute: str, default: str) -> Array:
     return values
 
 
-def _origin(joint: Element) -> Array:
+def joint_origin(joint: Element) -> Array:
     transform = np.eye(4)
     for axis, angle in enumerate(_numbers(joint, "origin", "rpy", "0 0 0")):
         turn, (a, b) = np.eye(4), ((axis + 1) % 3, (axis + 2) % 3)
@@ -84,7 +84,7 @@ def _origin(joint: Element) -> Array:
     return transform
 
 
-def _axis(joint: Element) -> Array:
+def joint_axis(joint: Element) -> Array:
     axis = _numbers(joint, "axis", "xyz", "1 0 0")
     if not 1e-9 < np.abs(axis).max() < MAX_ANGLE:
         raise InputError(f"joint {joint.get('name')}: the axis {axis.tolist()} has no usable direction")
@@ -175,9 +175,9 @@ def _build(robot: Element, base: str | None, tip: str | None) -> Chain:
 
     moving, origins, pending = [], [], np.eye(4)
     for joint in route:
-        pending = pending @ _origin(joint)
+        pending = pending @ joint_origin(joint)
         if joint.get("type") in MOVING:
-            aligned = z_onto(_axis(joint))
+            aligned = z_onto(joint_axis(joint))
             moving.append(joint)
             origins.append(pending @ aligned)
             pending = aligned.T

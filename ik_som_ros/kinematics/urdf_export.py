@@ -14,7 +14,7 @@ from ik_som_ros.files import PathLike, atomic_write
 from ik_som_ros.kernels.records import Array
 from ik_som_ros.kinematics.chain import Chain, z_onto
 from ik_som_ros.kinematics.sag import sag_angles
-from ik_som_ros.kinematics.urdf import _axis, _origin, read_robot
+from ik_som_ros.kinematics.urdf import joint_axis, joint_origin, read_robot
 
 UNNAMED_BASE = "base"
 
@@ -76,11 +76,14 @@ def _corrected(robot: Element, drawing: Chain, rigid: Chain) -> Element:
     joints = robot.findall("joint")
     for joint in joints:
         if joint.attrib["name"] in drawing.axis_names:
-            aligned, change = z_onto(_axis(joint)), changes[drawing.axis_names.index(joint.attrib["name"])]
-            _set_origin(joint, _origin(joint) @ aligned @ change @ aligned.T)
+            aligned, change = (
+                z_onto(joint_axis(joint)),
+                changes[drawing.axis_names.index(joint.attrib["name"])],
+            )
+            _set_origin(joint, joint_origin(joint) @ aligned @ change @ aligned.T)
     last = next(j for j in joints for child in j.findall("child") if child.get("link") == drawing.tip_frame)
     if last.get("type") == "fixed":
-        _set_origin(last, _origin(last) @ changes[-1])
+        _set_origin(last, joint_origin(last) @ changes[-1])
     else:
         measured = f"{drawing.tip_frame}_measured"
         _attach(robot, f"{measured}_joint", "fixed", (drawing.tip_frame, measured), changes[-1])
