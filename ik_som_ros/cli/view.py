@@ -21,7 +21,7 @@ from ik_som_ros.errors import IkSomError
 def command(model: str | None, port: int, browser: bool) -> None:
     """Drag a target in 3-D and watch MODEL, or else the shipped arm, follow. It moves no hardware."""
     if find_spec("viser") is None:
-        raise IkSomError("the 3-D view needs viser: pip install viser")
+        raise IkSomError("the 3-D view needs viser; run: ik-som install-extras view")
     from ik_som_ros.cli.progress import stages
     from ik_som_ros.models.training import shipped_model_path
     from ik_som_ros.solver import Solver

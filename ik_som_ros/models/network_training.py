@@ -51,7 +51,7 @@ def with_network(
     if model.chain is None:
         raise ModelError("a network learns from forward kinematics, which a --method som model does not have")
     if find_spec("sklearn") is None:
-        raise IkSomError("training a network needs scikit-learn: pip install scikit-learn")
+        raise IkSomError("training a network needs scikit-learn; run: ik-som install-extras network")
     random = np.random.default_rng(0)
     progress("building the sample library")
     library = build_library(Clearance(model.chain, model.obstacles), settings.samples, random)

@@ -177,5 +177,5 @@ def test_what_cannot_be_trained_says_why(plain, monkeypatch):
     with pytest.raises(InputError, match="0 units"):
         NetworkSettings(units=0)
     monkeypatch.setattr(network_training, "find_spec", lambda name: None)
-    with pytest.raises(IkSomError, match="pip install scikit-learn"):
+    with pytest.raises(IkSomError, match="install-extras network"):
         with_network(plain)

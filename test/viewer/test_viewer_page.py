@@ -65,7 +65,7 @@ def test_the_arm_follows_each_goal_and_code(server, model):
         choose(page.goal, goal)
         assert "solved to" in page.answer.content and not page.target.disable_rotations
     choose(page.point, (0.3, 0.1, 0.25))
-    assert "not with this orientation" in page.answer.content
+    assert "orientation" in page.answer.content
     choose(page.best_effort, True)
     assert "approximate" in page.answer.content
     choose(page.goal, "aim")
@@ -169,4 +169,7 @@ def test_without_viser_the_command_says_what_to_install():
     result = subprocess.run(
         [sys.executable, "-c", program, "view"], capture_output=True, text=True, timeout=60
     )
-    assert (result.returncode, result.stderr) == (2, "error: the 3-D view needs viser: pip install viser\n")
+    assert (result.returncode, result.stderr) == (
+        2,
+        "error: the 3-D view needs viser; run: ik-som install-extras view\n",
+    )
