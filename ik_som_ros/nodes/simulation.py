@@ -42,6 +42,6 @@ def wait_until_ready(session: Session, action: str = "point_at", nodes: Sequence
         handle = session.send_goal(PointAt, action, goal, timeout=1.0)
         return session.finish(handle, timeout=6.0).result.status not in _NOT_UP_YET
 
-    session.insist(ready, "the nodes to start", 200.0)
+    session.insist(ready, "the nodes to start", 900.0)
     if ended := [node.output().strip() for node in nodes if not node.running]:
         raise IkSomError(f"a node did not start: {ended[0]}")
