@@ -58,14 +58,18 @@ def run_node(
     try:
         with _abandoned_if_stopped():
             node = create()
+        spinners = list(executors(node))
         try:
-            with spinning(node, executors(node)):
+            with spinning(node, spinners):
                 # A signal delivered to another thread is handled only when this one wakes.
                 while not stopping.wait(0.2):
                     pass
                 wind_down(node)
         finally:
             node.destroy_node()
+            # Left to the interpreter's exit, an executor sometimes prints a traceback.
+            for executor in spinners:
+                executor.shutdown()
     except IkSomError as error:
         _refuse(error)
     finally:

@@ -45,9 +45,11 @@ class Session:
             )
             stack.callback(self.context.try_shutdown)
             self.node = Node("client", context=self.context, start_parameter_services=False)
+            (executor,) = single_threaded(self.node)
+            stack.callback(executor.shutdown)
             stack.callback(self.node.destroy_node)
             stack.callback(self._destroy_clients)
-            stack.enter_context(spinning(self.node, single_threaded(self.node)))
+            stack.enter_context(spinning(self.node, [executor]))
             self._stack = stack.pop_all()
         return self
 
