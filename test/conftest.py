@@ -11,6 +11,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_sessionstart(session):
+    """Compile once, before the workers start and outside any test's deadline."""
+    if not hasattr(session.config, "workerinput"):
+        from ik_som_ros.models.training import shipped_model_path
+        from ik_som_ros.solver import Solver
+
+        Solver.load(shipped_model_path()).warm_up()
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).resolve().parents[2] / "shared"

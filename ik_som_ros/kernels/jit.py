@@ -13,12 +13,13 @@ import numpy as np
 from ik_som_ros.files import cache_folder
 
 Function = Callable[..., Any]
+_LOG = logging.getLogger("ik_som_ros")
 
 try:
     import numba
 except ImportError:
     COMPILED = False
-    logging.getLogger("ik_som_ros").warning(
+    _LOG.warning(
         "numba is missing, so solving is hundreds of times slower. Install it with: ik-som install-extras"
     )
 else:
@@ -75,12 +76,17 @@ def spliced(function: Function) -> Function:
     return numba.njit(function, inline="always", **_PRIVATE) if COMPILED else function
 
 
-def entry_point(function: Any, *example: Any) -> Function:
+def entry_point(function: Any, *example: Any, last_optional: bool = False) -> Function:
     """The kernel's code for arguments typed like ``example``, without numba's type look-up on each call.
 
     Nothing then checks the arrays' types: the caller must fix them.
     """
-    return function.compile(tuple(map(numba.typeof, example))) if COMPILED else function
+    if not COMPILED:
+        return function
+    if not any(Path(_CACHE).glob("*/requests.*.nbi")):
+        _LOG.warning("compiling the solver, which takes about 20 s, once")
+    *first, last = map(numba.typeof, example)
+    return function.compile((*first, numba.optional(last) if last_optional else last))
 
 
 def _scratch_on_heap(dtype: np.dtype[Any]) -> Any:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 
 from ik_som_ros.kernels.branches import release
+from ik_som_ros.kernels.clearance import is_clear
 from ik_som_ros.kernels.estimates import estimate, judge
 from ik_som_ros.kernels.following import follow, lost
 from ik_som_ros.kernels.forward import copy_joints
 from ik_som_ros.kernels.jit import inlined, kernel, long_kernel, part, scratch, spliced
 from ik_som_ros.kernels.records import (
     ALONG,
+    ANY_CODE,
     BAD_ORIENTATION,
     BAD_POINT,
     BAD_SEED,
@@ -18,15 +20,16 @@ from ik_som_ros.kernels.records import (
     MAX_ANGLE,
     MAX_COORDINATE,
     POSE,
+    REACH,
     SOLVED,
     WORK,
     Array,
     Record,
     Tables,
 )
-from ik_som_ros.kernels.refine import PATIENT
+from ik_som_ros.kernels.refine import HASTY, PATIENT, descend_position
 from ik_som_ros.kernels.search import attempt, begin, solve
-from ik_som_ros.kernels.starts import next_posture, open_page, random_posture
+from ik_som_ros.kernels.starts import linear_step, next_posture, open_page, random_posture
 from ik_som_ros.kernels.vectors import Vector, clamp, store
 
 SEED_SLACK = 0.5  # radians past a limit that a measured posture may be
@@ -78,10 +81,9 @@ def _set_seed(arm: Record, work: Record, seed: Array) -> bool:
 
 
 @part
-def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
-    """``joints`` holds any seed on entry, and the answer on return."""
+def _dispatch(tables: Tables, work: Record, options: int, seed: Array) -> int:
     arm = tables.arm[0]
-    if work.seeded and not _set_seed(arm, work, joints):
+    if work.seeded and not _set_seed(arm, work, seed):
         return BAD_SEED
     if arm.axes == 0 or (options & RAW and not work.seeded):
         status = estimate(tables, work, options & FOLLOW != 0)
@@ -92,7 +94,24 @@ def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
         status = SOLVED if follow(tables, work) else lost(tables, work)
     else:
         status = solve(tables, work)
-    copy_joints(arm, work.q, joints)
+    return status
+
+
+@inlined
+def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
+    """``joints`` holds any seed on entry, and the answer on return.
+
+    Nearly every plain reach ends with the search's first descent, so that is tried before its set-up.
+    """
+    arm = tables.arm[0]
+    plain = options == REACH and work.code == ANY_CODE and arm.axes > 0
+    met = plain and linear_step(tables, work) <= arm.trust
+    if met:
+        release(arm, work)
+        met = descend_position(arm, work, HASTY) and is_clear(arm, work)
+    status = SOLVED if met else _dispatch(tables, work, options, joints)
+    if status != BAD_SEED:
+        copy_joints(arm, work.q, joints)
     return status
 
 
@@ -101,20 +120,22 @@ def solve_one(
     tables: Tables,
     joints: Array,
     options: int,
-    code: int,
     x: float,
     y: float,
     z: float,
     tolerance: float,
-    turn: tuple[float, float, float, float, float],
+    turn: tuple[float, float, float, float, float] | None,
 ) -> tuple[int, float, float]:
     """Returns the outcome and both errors.
 
-    ``turn`` is a direction and 0, or a quaternion, and then the angle tolerance.
+    ``turn`` is a direction and 0, or a quaternion, and then the angle tolerance. A reach has none.
     """
     work = scratch(WORK)
-    _set_options(work, options, code, tolerance, turn[4])
-    status = _set_goal(work, (x, y, z), (turn[0], turn[1], turn[2]), turn[3])
+    a, b, c, w, angle_tolerance = (0.0, 0.0, 0.0, 0.0, 1.0)
+    if turn is not None:
+        a, b, c, w, angle_tolerance = turn
+    _set_options(work, options, ANY_CODE, tolerance, angle_tolerance)
+    status = _set_goal(work, (x, y, z), (a, b, c), w)
     if status == SOLVED:
         status = _answer(tables, work, options, joints)
     return status, work.error, work.angle_error

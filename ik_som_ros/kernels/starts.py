@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32
@@ -42,7 +43,7 @@ def cell_of(grid: Record, point: Vector) -> int:
 
 
 @inlined
-def _node(tables: Tables, work: Record) -> int:
+def _node(tables: Tables, work: Record) -> Any:
     return tables.node_of_cell[cell_of(tables.arm[0].lattice, vector(work.point))]
 
 
@@ -130,7 +131,7 @@ def _add_wrong_bits(arm: Record, score: Array, page: Array, code: int) -> None:
 
 
 @part
-def open_page(tables: Tables, work: Record, code: int) -> int:
+def open_page(tables: Tables, work: Record, code: int) -> Any:
     """Find the atlas's page for the goal and rank its postures, by likeness to goal, seed and code."""
     arm = tables.arm[0]
     point, direction = vector(work.point), vector(work.orientation)
@@ -164,11 +165,11 @@ def next_posture(tables: Tables, work: Record, page: int) -> None:
     best = np.int32(_TAKEN)
     for k in range(POSTURES):
         best = min(best, work.rank[k])
-    k = best % POSTURES
-    work.rank[k] = _TAKEN
+    chosen = best % POSTURES
+    work.rank[chosen] = _TAKEN
     for j in range(arm.joints):
         row = PAGE_JOINTS + j
-        work.q[j] = arm.page_zero[row] + arm.page_step[row] * tables.pages[page, row, k]
+        work.q[j] = arm.page_zero[row] + arm.page_step[row] * tables.pages[page, row, chosen]
     if work.seeded:
         wrap_towards(arm, work.q, work.seed)
 

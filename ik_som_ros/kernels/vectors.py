@@ -6,27 +6,32 @@ import math
 
 import numpy as np
 
-from ik_som_ros.kernels.jit import inlined
+from ik_som_ros.kernels.jit import Function, inlined
 from ik_som_ros.kernels.records import Array
 
 Vector = tuple[float, float, float]
 
-# Taylor series, highest power first; on ±π/2 the first term left out is under 4e-15.
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(9, -1, -1))
-_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(9, -1, -1))
+
+def _fit(function: Function) -> tuple[float, ...]:
+    """Eight coefficients in x², highest first, that follow ``function`` on ±π to 1e-14."""
+    series = np.polynomial.Chebyshev.interpolate(function, 7, domain=(0, math.pi**2))
+    return tuple(series.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
+
+
+_SINE = _fit(lambda squared: np.sinc(np.sqrt(squared) / math.tau))
+_COSINE = _fit(lambda squared: np.cos(np.sqrt(squared) / 2))
 
 
 @inlined
 def sincos(angle: float) -> tuple[float, float]:
-    """Sine and cosine with no branch and no call, so that the joints' series overlap in the pipeline."""
-    half_turns = np.rint(angle * (1 / math.pi))
-    x = angle - half_turns * math.pi
-    sign = 1.0 - 2.0 * abs(half_turns - 2.0 * np.rint(0.5 * half_turns))
-    sine = cosine = 0.0
-    for k in range(10):
-        sine = sine * (x * x) + _SINE[k]
+    """From the half angle, with no branch and no call, so that the joints' work overlaps in the pipeline."""
+    x = angle - math.tau * np.rint(angle * (1 / math.tau))
+    chord, cosine = _SINE[0], _COSINE[0]
+    for k in range(1, 8):
+        chord = chord * (x * x) + _SINE[k]
         cosine = cosine * (x * x) + _COSINE[k]
-    return sign * x * sine, sign * cosine
+    chord *= x
+    return chord * cosine, 1.0 - 0.5 * chord * chord
 
 
 @inlined

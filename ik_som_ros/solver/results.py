@@ -55,16 +55,12 @@ class Context:
 class Result:
     """One answer. It has no ``__init__`` and derives fields when read, as a solve takes about 1 µs."""
 
-    __slots__ = ("_context", "_outcome", "joints")
+    __slots__ = ("_context", "_outcome", "joints", "ok")
 
+    ok: bool  # a forward pass on ``joints`` meets the goal, inside the limits and clear of obstacles
     joints: Array  # the answer, or failing that the nearest posture found
     _outcome: tuple[int, float, float]
     _context: Context
-
-    @property
-    def ok(self) -> bool:
-        """A forward pass on ``joints`` meets the goal, inside the limits and clear of obstacles."""
-        return self._outcome[0] == SOLVED
 
     @property
     def usable(self) -> bool:
@@ -136,6 +132,7 @@ class Batch:
         result = Result()
         result.joints, result._context = self.joints[index], self._context
         result._outcome = (int(outcome), error, angle_error)
+        result.ok = outcome == SOLVED
         return result
 
     @cached_property

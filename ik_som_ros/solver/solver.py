@@ -18,7 +18,6 @@ from ik_som_ros.solver import requests
 from ik_som_ros.solver.engine import ANGLE_TOLERANCE, TOLERANCE, Engine
 from ik_som_ros.solver.results import Batch, Path, Result
 
-_NO_TURN = (0.0, 0.0, 0.0, 0.0, ANGLE_TOLERANCE)
 _MALFORMED = (TypeError, ValueError, OverflowError, AttributeError)
 
 
@@ -35,8 +34,10 @@ class Solver:
         self._tables, self._context = self._engine.tables, self._engine.context
         self.codes = self._context.codes.possible
         self._count = n = len(model.joint_names)
-        self._one = entry_point(solve_one, self._tables, empty(n), 0, 0, 0.0, 0.0, 0.0, 0.0, _NO_TURN)
-        self._lattice_starts = model.network is None
+        self._one = entry_point(
+            solve_one, self._tables, empty(n), 0, 0.0, 0.0, 0.0, 0.0, (0.0,) * 5, last_optional=True
+        )
+        self._unseeded = None if model.network else REACH
         self._has_finger = model.finger_axis is not None
 
     @classmethod
@@ -56,20 +57,20 @@ class Solver:
         """Put the fingertip on ``point``. With a seed, stay on its branch wherever that branch gets there."""
         try:
             x, y, z = point if type(point) is tuple or type(point) is list else point.tolist()
-            result = Result()
             if seed is None:
-                joints, options, fits = empty(self._count), REACH, self._lattice_starts
+                joints, options = empty(self._count), self._unseeded
             else:
-                joints, options = array(seed, float), SEEDED
-                fits = joints.shape == (self._count,)
-            if fits:
-                result._outcome = outcome = self._one(
-                    self._tables, joints, options, -1, x, y, z, tolerance, _NO_TURN
-                )
-                if outcome[0] < BAD_POINT:
-                    result.joints = joints
-                    result._context = self._context
-                    return result
+                joints = array(seed, float)
+                options = SEEDED if joints.shape == (self._count,) else None
+            # With options of None, for a wrong seed or a network, the call itself raises TypeError.
+            outcome = self._one(self._tables, joints, options, x, y, z, tolerance, None)
+            if outcome[0] < BAD_POINT:
+                result = Result()
+                result.ok = not outcome[0]
+                result.joints = joints
+                result._outcome = outcome
+                result._context = self._context
+                return result
         except _MALFORMED:
             pass
         return self.solve(point, seed=seed, tolerance=tolerance)
@@ -85,10 +86,9 @@ class Solver:
             if self._has_finger and len(turn) == 5 and (seed is None or joints.shape == (self._count,)):
                 options = kind if seed is None else kind | SEEDED
                 result = Result()
-                result._outcome = outcome = self._one(
-                    self._tables, joints, options, -1, x, y, z, tolerance, turn
-                )
+                result._outcome = outcome = self._one(self._tables, joints, options, x, y, z, tolerance, turn)
                 if outcome[0] < BAD_POINT:
+                    result.ok = not outcome[0]
                     result.joints = joints
                     result._context = self._context
                     return result
