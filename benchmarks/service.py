@@ -95,9 +95,11 @@ def _batch(session: Session, solver: Solver, repeats: int) -> Iterator[Figure]:
     empty, ours = (Caller(session.context, SolveIkBatch, name) for name in ("empty_batch", "solve_ik_batch"))
     assert ours.call(request).ok and len(points) == BATCH
     times = _in_turns([lambda _: solver.reach_many(points), empty.call, ours.call], [request] * repeats, 1)
-    in_process, transport, served = np.median(times, axis=1) * 1e3
+    in_process, _, served = np.median(times, axis=1) * 1e3
+    # The empty service often stalls for 10 ms on a payload this large, so its median would flatter ours.
+    transport = times[1].min() * 1e3
     yield Figure("10,000 targets: in process", in_process, "ms")
-    yield Figure("10,000 targets: empty service with the same payload", transport, "ms")
+    yield Figure("10,000 targets: empty service with the same payload, fastest", transport, "ms")
     yield Figure("10,000 targets: solve_ik_batch", served, "ms", at_most=round(2 * in_process + transport, 2))
 
 
