@@ -101,10 +101,10 @@ def _dispatch(tables: Tables, work: Record, options: int, seed: Array) -> int:
 def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
     """``joints`` holds any seed on entry, and the answer on return.
 
-    Nearly every plain reach ends with the search's first descent, so that is tried before its set-up.
+    Nearly every plain reach ends with one descent from the lattice's linear step, and needs no search.
     """
     arm = tables.arm[0]
-    plain = options == REACH and work.code == ANY_CODE and arm.axes > 0
+    plain = options & ~BEST_EFFORT == REACH and work.code == ANY_CODE and arm.axes > 0
     met = plain and linear_step(tables, work) <= arm.trust
     if met:
         release(arm, work)

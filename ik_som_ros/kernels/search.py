@@ -157,11 +157,8 @@ def _settle(tables: Tables, work: Record, least_gain: float) -> bool:
 
 
 @spliced
-def _far_out(tables: Tables, work: Record) -> bool:
-    """Whether the point is well away from every node, and still is after descending from the nearest."""
-    arm = tables.arm[0]
-    if linear_step(tables, work) <= arm.trust:
-        return False
+def _stays_far(arm: Record, work: Record) -> bool:
+    """Whether a point far from every node is still far after a descent from the nearest."""
     kind, work.kind = work.kind, REACH
     far = not attempt(arm, work, ANY_CODE, 1e-4) and work.error > arm.trust
     work.kind = kind
@@ -170,10 +167,11 @@ def _far_out(tables: Tables, work: Record) -> bool:
 
 @part
 def search(tables: Tables, work: Record) -> int:
-    """Meet the goal by any start. Otherwise leave the nearest clear posture found."""
+    """Meet the goal from the seed, the atlas or at random. Otherwise leave the nearest clear posture."""
     arm = tables.arm[0]
     begin(work)
-    if work.kind != AIM and _far_out(tables, work):
+    remote = work.kind != AIM and linear_step(tables, work) > arm.trust
+    if remote and _stays_far(arm, work):
         _settle(tables, work, 0.0)
         return UNREACHABLE
     begin(work)
@@ -184,7 +182,7 @@ def search(tables: Tables, work: Record) -> int:
     elif work.seeded:
         found = on_seed_branch(tables, work, FEW_STARTS)
     else:
-        found = work.kind == REACH and attempt(arm, work, work.code, HASTY)
+        found = remote and attempt(arm, work, work.code, HASTY)
     if found or restart(tables, work, work.code, ALL_STARTS, math.inf) or _settle(tables, work, THOROUGH):
         return SOLVED
     return OBSTRUCTED if work.obstructed else UNREACHABLE

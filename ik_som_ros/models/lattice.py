@@ -61,8 +61,10 @@ def _invert(velocity: Array, spacing: float) -> Array:
     return velocity @ np.linalg.inv(normal)
 
 
-def handicaps(joints: Array, velocity: Array, lower: Array, upper: Array) -> Array:
-    """What a sample gives away, in squared cells, for being near a limit or near a singularity."""
+def handicaps(
+    joints: Array, velocity: Array, lower: Array, upper: Array, weights: tuple[float, float]
+) -> Array:
+    """What a sample gives away, in squared cells, for nearness to a limit and to a singularity."""
     from_middle = ((2 * joints - lower - upper) / np.maximum(upper - lower, 1e-9)) ** 2
     fourth = from_middle * from_middle
     near_limit = (fourth * fourth + 0.2 * from_middle).sum(axis=1)
@@ -75,7 +77,7 @@ def handicaps(joints: Array, velocity: Array, lower: Array, upper: Array) -> Arr
     xx, yy, zz = xx + 1e-5 * scale, yy + 1e-5 * scale, zz + 1e-5 * scale
     minors = (yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy)
     determinant = xx * minors[0] - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
-    return near_limit + np.log(scale * sum(minors) / determinant)
+    return weights[0] * near_limit + weights[1] * np.log(scale * sum(minors) / determinant)
 
 
 def compete(grid: Grid, positions: Array, handicap: Array) -> tuple[Array, Array]:

@@ -28,6 +28,8 @@ from ik_som_ros.models.regression import WILD, neighbours_needed, regress
 MAX_SAMPLES = 4_000_000
 TRUST_CELLS = 3.0
 PAST_LIMITS = 0.04  # of each range is sampled beyond the limits and clipped, so that their faces are covered
+# Against nearness to a limit and to a singularity. The second hurts a lone linear step more than a descent.
+REFINED_WEIGHTS, ONE_STEP_WEIGHTS = (0.6, 0.1), (2.0, 2.0)
 
 Progress = Callable[[str], None]  # told each stage as it starts
 
@@ -77,7 +79,7 @@ def train_from_chain(
 
     progress("learning the lattice")
     grid = Grid.around(positions, settings.cells)
-    filled, winners = compete(grid, positions, handicaps(joints, velocity, *chain.span))
+    filled, winners = compete(grid, positions, handicaps(joints, velocity, *chain.span, REFINED_WEIGHTS))
     postures = np.empty((len(winners), len(chain.joint_names)))
     learning.pull(clearance.packed, joints[winners], grid.centres(np.argwhere(filled)), postures)
     reached, velocity = _survey(clearance, postures)
@@ -128,7 +130,7 @@ def train_from_pairs(
 
     progress("learning the lattice")
     grid = Grid.around(positions, (settings or LatticeSettings()).cells)
-    handicap = 2 * handicaps(joints, velocity, lower, upper) + (misfit[believed] / 4) ** 2
+    handicap = handicaps(joints, velocity, lower, upper, ONE_STEP_WEIGHTS) + (misfit[believed] / 4) ** 2
     filled, winners = compete(grid, positions, handicap)
     trust = max(TRUST_CELLS * grid.spacing, 2 * _usual_gap(positions))
     lattice = Lattice.of(grid, filled, positions[winners], joints[winners], velocity[winners], trust, 1.0)
