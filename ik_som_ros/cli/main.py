@@ -48,6 +48,9 @@ def main() -> None:
     except IkSomError as error:
         click.echo(f"error: {error}", err=True)
         sys.exit(2)
+    except MemoryError:
+        click.echo("error: not enough memory for this input", err=True)
+        sys.exit(2)
     except ModuleNotFoundError as error:
         click.echo(f"error: {error}; install it with: ik-som install-extras", err=True)
         sys.exit(2)

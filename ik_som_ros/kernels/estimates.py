@@ -7,7 +7,7 @@ import math
 from ik_som_ros.kernels.branches import travel
 from ik_som_ros.kernels.clearance import is_clear
 from ik_som_ros.kernels.forward import copy_joints
-from ik_som_ros.kernels.jit import inlined, part
+from ik_som_ros.kernels.jit import part
 from ik_som_ros.kernels.records import (
     APPROXIMATE,
     DISCONTINUOUS,
@@ -22,7 +22,7 @@ from ik_som_ros.kernels.refine import (
     evaluate,
 )
 from ik_som_ros.kernels.search import SMALL_MOVE
-from ik_som_ros.kernels.starts import linear_step
+from ik_som_ros.kernels.starts import linear_step, node_posture
 
 
 @part
@@ -31,7 +31,7 @@ def estimate(tables: Tables, work: Record, following: bool) -> int:
     arm = tables.arm[0]
     distance = linear_step(tables, work)
     if arm.axes:
-        return judge(arm, work)
+        return judge(tables, work)
     work.angle_error = 0.0
     work.error = distance if distance > arm.trust else math.nan
     if distance > arm.trust:
@@ -42,10 +42,13 @@ def estimate(tables: Tables, work: Record, following: bool) -> int:
     return UNCONFIRMED
 
 
-@inlined
-def judge(arm: Record, work: Record) -> int:
-    """The outcome of an unrefined ``work.q``."""
+@part
+def judge(tables: Tables, work: Record) -> int:
+    """The outcome of an unrefined ``work.q``. If it touches an obstacle, its node's posture replaces it."""
+    arm = tables.arm[0]
     met = evaluate(arm, work)
     if not is_clear(arm, work):
+        node_posture(tables, work, work.q)
+        evaluate(arm, work)
         return OBSTRUCTED
     return SOLVED if met else APPROXIMATE if work.error <= arm.trust else UNREACHABLE

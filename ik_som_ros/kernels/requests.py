@@ -27,7 +27,7 @@ from ik_som_ros.kernels.records import (
     Record,
     Tables,
 )
-from ik_som_ros.kernels.refine import HASTY, PATIENT, descend_position
+from ik_som_ros.kernels.refine import HASTY, PATIENT, descend_position, evaluate
 from ik_som_ros.kernels.search import attempt, begin, solve
 from ik_som_ros.kernels.starts import linear_step, next_posture, open_page, random_posture
 from ik_som_ros.kernels.vectors import Vector, clamp, store
@@ -89,7 +89,7 @@ def _dispatch(tables: Tables, work: Record, options: int, seed: Array) -> int:
         status = estimate(tables, work, options & FOLLOW != 0)
     elif options & RAW:
         copy_joints(arm, work.seed, work.q)
-        status = judge(arm, work)
+        status = judge(tables, work)
     elif options & FOLLOW:
         status = SOLVED if follow(tables, work) else lost(tables, work)
     else:
@@ -198,8 +198,7 @@ def _find_path(
             copy_joints(arm, joints[0], work.first_posture)
     _set_row(work, goals[0])
     copy_joints(arm, work.first_posture, work.q)
-    release(arm, work)
-    judge(arm, work)
+    evaluate(arm, work)
     met = _trace(tables, work, goals, joints, outcomes)
     if met < len(goals):
         _report(work, lost(tables, work), outcomes[met])

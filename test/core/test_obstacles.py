@@ -101,6 +101,12 @@ def test_even_failures_give_clear_postures(fenced, seed):
     assert room_left(fenced.model.chain, batch.joints).min() > -1e-6
 
 
+def test_estimates_are_clear_too(fenced):
+    batch = fenced.solve_many(np.random.default_rng(0).uniform(-0.1, 0.3, (300, 3)), refine=False)
+    assert (batch.status == "obstructed").any()
+    assert room_left(fenced.model.chain, batch.joints).min() > -1e-6
+
+
 def test_a_path_stops_at_an_obstacle(fenced):
     path = fenced.line((0.2, -0.1, 0.1), (0.2, 0.3, 0.1))
     assert not path.ok and 120 < path.failed_at <= 150
