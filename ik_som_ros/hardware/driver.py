@@ -11,7 +11,7 @@ from enum import IntEnum
 from ik_som_ros.errors import HardwareError
 from ik_som_ros.hardware import takeover
 from ik_som_ros.hardware.commands import Trajectory
-from ik_som_ros.hardware.controllers.interface import Controller, Reading
+from ik_som_ros.hardware.controllers.interface import Controller
 from ik_som_ros.hardware.link import BRIEF, PATIENT, Unplugged
 from ik_som_ros.hardware.mover import Move, Mover
 from ik_som_ros.hardware.servos import ServoMap
@@ -160,13 +160,15 @@ class Driver:
         with self._using() as controller:
             link, commanded = controller.link, self.mover.position
             errors = link.errors
-            measured = controller.confirm()
+            measured = takeover.angles_of(controller.confirm(), self.servo_map)
             if link.errors == errors:
+                if measured and self.mover.give_way(measured):
+                    self._stopping = True
                 commanded = self.mover.advance(self._step(link.wire.now()))
                 controller.send(takeover.pulses_of(commanded, self.servo_map))
             if link.errors > errors and self.mover.move:  # A step that arrived late starts the clock anew.
                 self._last_step = link.wire.now()
-        angles = takeover.angles_of(measured, self.servo_map) or commanded
+        angles = measured or commanded
         self.mover.settle(angles)
         self.status = Status(State.ENABLED, "enabled", angles, self.mover.move is not None, commanded)
         if self._stopping and not self.status.moving:
@@ -193,20 +195,12 @@ class Driver:
                 controller.link.waits = PATIENT
             if reading.trouble:
                 raise HardwareError(reading.trouble)
+        posture = takeover.advice(reading, self.servo_map)
         if self._cause:
-            self.status = Status(
-                State.FAULT, f"{self._cause.rstrip('.')}. Now connected, and {self._posture(reading)}"
-            )
+            self.status = Status(State.FAULT, f"{self._cause.rstrip('.')}. Now connected, and {posture}")
         else:
             angles = takeover.angles_of(reading.measured or reading.held, self.servo_map)
-            self.status = Status(State.DISABLED, self._posture(reading), angles)
-
-    def _posture(self, reading: Reading) -> str:
-        count = len(self.servo_map.servos)
-        posture = "holding" if len(reading.held) == count else "partly limp" if reading.held else "limp"
-        if len(reading.known) == count:
-            return f"{posture}; call enable"
-        return f"{posture}; put the arm at park, then call enable_at_park"
+            self.status = Status(State.DISABLED, posture, angles)
 
     @contextmanager
     def _using(self) -> Iterator[Controller]:

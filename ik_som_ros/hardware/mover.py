@@ -18,6 +18,7 @@ from ik_som_ros.motion.through import through
 
 ARRIVED = math.radians(5)  # a servo that measures its angle must end this near its target
 ARRIVAL_SECONDS = 1.0
+LAG_SECONDS = 0.25  # on the way, it may also trail by this much of its top speed
 
 
 @dataclass(frozen=True)
@@ -128,14 +129,32 @@ class Mover:
         move, running = self.move, self._running
         if move is None or running is None or running.elapsed < running.duration:
             return
-        behind = [place for place in move.named if abs(actual[place] - self.position[place]) > ARRIVED]
+        behind = any(abs(actual[place] - self.position[place]) > ARRIVED for place in move.named)
         if move.interruption or not behind:
             self._finish(not move.interruption, move.interruption or "arrived")
-        elif running.elapsed > running.duration + ARRIVAL_SECONDS:
-            short = math.degrees(abs(actual[behind[0]] - self.position[behind[0]]))
-            self._finish(
-                False, f"{self._map.joint_names[behind[0]]} ended {short:.0f}° short; is it blocked?"
-            )
+
+    def give_way(self, actual: Sequence[float]) -> bool:
+        """Brake if a joint, measured at ``actual``, is not following. True if that cuts the move short."""
+        move, running = self.move, self._running
+        if move is None or running is None:
+            return False
+        overdue = running.elapsed > running.duration + ARRIVAL_SECONDS
+        lag = 0.0 if overdue else LAG_SECONDS
+        gaps = {place: abs(actual[place] - self.position[place]) for place in move.named}
+        blocked = [place for place, gap in gaps.items() if gap > ARRIVED + lag * self._caps.speed[place]]
+        if not blocked:
+            return False
+        self.position, self.velocity = list(self.position), list(self.velocity)
+        for place in blocked:
+            # Left where it is, the command would strain the servo, and fling the joint once it came free.
+            servo, here = self._map.servos[place], self.position[place]
+            eased = actual[place] + math.copysign(ARRIVED, here - actual[place])
+            self.position[place] = min(max(eased, min(servo.lower, here)), max(servo.upper, here))
+            self.velocity[place] = 0.0
+        name, gap = self._map.joint_names[blocked[0]], math.degrees(gaps[blocked[0]])
+        how = f"ended {gap:.0f}° short" if overdue else f"fell {gap:.0f}° behind, so the driver stopped"
+        self.brake(f"{name} {how}; is it blocked?")
+        return not overdue
 
     def _finish(self, ok: bool, message: str) -> None:
         if self.move:

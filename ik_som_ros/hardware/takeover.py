@@ -22,6 +22,15 @@ def pulses_of(angles: list[float], servo_map: ServoMap) -> dict[int, int]:
     return {s.channel: round(s.pulse(angle)) for s, angle in zip(servo_map.servos, angles, strict=True)}
 
 
+def advice(reading: Reading, servo_map: ServoMap) -> str:
+    """How the arm is held, and the call that takes it over."""
+    count = len(servo_map.servos)
+    posture = "holding" if len(reading.held) == count else "partly limp" if reading.held else "limp"
+    if len(reading.known) == count:
+        return f"{posture}; call enable"
+    return f"{posture}; put the arm at park, then call enable_at_park"
+
+
 def starting_angles(reading: Reading, servo_map: ServoMap, at_park: bool) -> list[float]:
     """A held or measured joint starts where it is. A limp one starts at park, on the user's word."""
     if reading.trouble:

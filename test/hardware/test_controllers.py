@@ -191,8 +191,21 @@ def test_feetech_error_is_a_fault_and_limp_still_works(bit, name):
 def test_feetech_blocked_joint_fails_its_move_and_reports_the_measured_angle():
     bench = Bench("feetech")
     bench.blocked = True
-    assert "elbow_flex ended 40° short" in bench.go(to(elbow_flex=40)).message
+    assert "elbow_flex ended 15° short" in bench.go(to(elbow_flex=15)).message
     assert bench.driver.status.angles[2] == 0
+    assert bench.board.pulses[3] - 2048 <= 57 and bench.driver.status.state == State.ENABLED
+
+
+def test_feetech_blocked_in_mid_move_stops_a_stream_and_does_not_leap_once_freed():
+    bench = Bench("feetech")
+    bench.blocked = True
+    for _ in range(200):
+        with suppress(HardwareError):
+            move = bench.driver.move(to(elbow_flex=90))
+        bench.tick()
+    ahead = [(pulses[3] - 2048) * 360 / 4096 for pulses in bench.history[1:]]
+    assert max(ahead) < 22 and ahead[-1] < 5.1
+    assert "elbow_flex fell 2" in move.message and bench.driver.status.state == State.DISABLED
 
 
 def test_feetech_names_a_silent_servo_and_one_in_wheel_mode():
