@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -95,9 +96,12 @@ class Engine:
             done = self._rows(self.tables, goals[rows], joints[rows], outcomes[rows], *settings)
             return start + done if done < len(goals[rows]) else len(goals)
 
-        threads = threads or len(os.sched_getaffinity(0))
+        cores = os.sched_getaffinity(0)
+        threads = threads or len(cores)
         size = max(ROWS_A_TASK, len(goals) // (8 * threads))
-        with ThreadPoolExecutor(threads) as pool:
+        # Left alone, Linux often keeps new threads on one core for longer than a batch lasts.
+        places = cycle([{core} for core in cores] if threads >= len(cores) else [cores])
+        with ThreadPoolExecutor(threads, initializer=lambda: os.sched_setaffinity(0, next(places))) as pool:
             return min(pool.map(task, range(0, len(goals), size)))
 
     def _check_code(self, code: int | None, refine: bool) -> int:
