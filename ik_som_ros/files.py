@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,9 +32,12 @@ def cache_folder() -> Path:
 def check_file(path: PathLike, max_bytes: int) -> Path:
     """Refuse, before it is read, a file that is absent, empty or too large."""
     path = Path(path).expanduser()
-    if not path.is_file():
-        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
-    size = path.stat().st_size
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
+        size = path.stat().st_size
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
     if size == 0:
         raise InputError(f"{path}: the file is empty")
     if size > max_bytes:
@@ -75,13 +78,39 @@ def read_yaml(path: PathLike) -> dict[str, Any]:
     return content
 
 
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that would replace an input."""
+    taken = [_resolved(path) for path in inputs if path]
+    for path in (writable(output) for output in outputs if output is not None):
+        if path in taken:
+            raise InputError(f"{path} is named twice; give each output a file of its own")
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"cannot write {path}: its folder is read-only")
+        taken.append(path)
+
+
+def writable(path: PathLike) -> Path:
+    """The real path of an output, if it is a regular file or a new name in an existing folder."""
+    path = _resolved(path)
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot write {path}: not a regular file")
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    return path
+
+
+def _resolved(path: PathLike) -> Path:
+    return Path(os.path.realpath(Path(path).expanduser()))
+
+
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Open a binary file that replaces ``path`` only once it is whole and on disk."""
-    path = Path(path).expanduser().resolve()
-    if path.exists() and not path.is_file():
-        raise InputError(f"cannot write {path}: not a regular file")
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    path = writable(path)
+    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as file:
             yield file
@@ -91,5 +120,5 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     finally:
-        if partial.exists():
+        with suppress(OSError):
             partial.unlink()

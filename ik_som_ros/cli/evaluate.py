@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
+from typing import Any
 
 import click
+
+from ik_som_ros.cli.pairs import pairs_options
 
 
 @click.command()
@@ -14,15 +17,16 @@ import click
 @click.option(
     "--place", is_flag=True, help="Fit the pairs' frame to the model first, as for a sensor that has moved."
 )
+@pairs_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, in metres.")
-def command(model_path: str, pairs_path: str, place: bool, as_json: bool) -> None:
+def command(model_path: str, pairs_path: str, place: bool, as_json: bool, **reading: Any) -> None:
     """Score a model on measured joint/fingertip pairs."""
     from ik_som_ros.calibration.evaluation import evaluate, sliding_names
     from ik_som_ros.models.model import Model
     from ik_som_ros.samples import read_samples
 
     model = Model.load(model_path)
-    samples = read_samples(pairs_path, model.joint_names, prismatic=sliding_names(model.chain))
+    samples = read_samples(pairs_path, model.joint_names, prismatic=sliding_names(model.chain), **reading)
     result = evaluate(model, samples, place=place)
     if as_json:
         click.echo(json.dumps(asdict(result.score) | {"notes": result.notes}))

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ik_som_ros.errors import InputError
+from ik_som_ros.files import check_outputs
 
 if TYPE_CHECKING:
     from ik_som_ros.solver import Batch, Result, Solver
+    from ik_som_ros.tables import Targets
 
 
 # Unknown options pass through as arguments, so that a coordinate may be negative.
@@ -32,7 +35,7 @@ if TYPE_CHECKING:
 @click.option("--all-codes", is_flag=True, help="List one solution for each code.")
 @click.option("--best-effort", is_flag=True, help="Where the goal cannot be met, favour the position.")
 @click.option("--raw", is_flag=True, help="The lattice's or network's estimate, unrefined.")
-@click.option("--frame", help="The targets' frame. [default: the model's]")
+@click.option("--frame", help="The targets' frame. [default: the file's, or the model's]")
 @click.option("--path", "as_path", is_flag=True, help="Solve the file's targets as one continuous path.")
 @click.option(
     "--to", "end", nargs=3, type=float, metavar="X Y Z", help="Solve the line from the target to here."
@@ -60,49 +63,51 @@ def command(
     from ik_som_ros.solver import Solver
     from ik_som_ros.solver.requests import line_points
 
-    points, turns = _read(target)
-    if (end or all_codes) and len(target) == 1:
+    file = target[0] if len(target) == 1 else None
+    if file and (end or all_codes):
         raise InputError("--to and --all-codes take X Y Z, not a file")
     if all_codes and (end or as_path or output or options["code"] is not None):
         raise InputError("--all-codes does not go with --to, --path, --code or --output")
-    options |= {
-        name: values for name, values in turns.items() if options[name] is None and values is not None
-    }
-    options |= {
-        "refine": not raw,
-        "seed": options["seed"] and _floats(options["seed"].replace(",", " ").split(), "--seed"),
-    }
-    goal = (
-        "aim"
-        if aim
-        else "pose"
-        if options["orientation"] is not None
-        else "along"
-        if options["direction"] is not None
-        else "reach"
-    )
+    check_outputs([output], [model, file])
+    targets = _read(target, options["frame"])
+    if end:
+        targets = replace(targets, points=line_points(targets.points[0], end, step))
+    request = _request(targets, aim, raw, options)
     solver = Solver.load(model)
 
     if end or as_path:
-        points = line_points(points[0], end, step) if end else points
-        path = solver.path(points, goal, **options)
-        if path.ok:
-            _show_many(solver, points, path.steps, as_json, output)
+        path = solver.path(targets.points, **request)
+        if ok := path.ok:
+            _show_many(solver, targets, path.steps, as_json, output)
         else:
-            click.echo(f"{path.message}; the point is {tuple(map(float, points[len(path.steps)]))}", err=True)
-        sys.exit(0 if path.ok else 1)
-    if len(target) == 1 or output:
-        batch = solver.solve_many(points, goal, **options)
-        _show_many(solver, points, batch, as_json, output)
-        sys.exit(0 if batch.ok.all() else 1)
-    results = solver.solutions(points[0], goal, **options) if all_codes else []
-    results = results or [solver.solve(points[0], goal, **options)]
-    if as_json:
-        answers = [_as_json(solver, result) for result in results]
-        click.echo(json.dumps(answers if all_codes else answers[0]))
+            click.echo(f"{path.message}; that is {_place(targets, len(path.steps))}", err=True)
+    elif file or output:
+        batch = solver.solve_many(targets.points, **request)
+        _show_many(solver, targets, batch, as_json, output)
+        ok = bool(batch.ok.all())
     else:
-        click.echo("\n\n".join(_in_words(solver, result) for result in results))
-    sys.exit(0 if results[0].ok else 1)
+        results = solver.solutions(targets.points[0], **request) if all_codes else []
+        results = results or [solver.solve(targets.points[0], **request)]
+        answers = [_as_json(solver, result) for result in results]
+        words = "\n\n".join(_in_words(solver, result) for result in results)
+        click.echo(json.dumps(answers if all_codes else answers[0]) if as_json else words)
+        ok = results[0].ok
+    sys.exit(0 if ok else 1)
+
+
+def _request(targets: Targets, aim: bool, raw: bool, options: dict[str, Any]) -> dict[str, Any]:
+    """The solver's keywords. A direction or an orientation among the options overrides the file's."""
+    direction = options["direction"] or targets.directions
+    orientation = options["orientation"] or targets.orientations
+    goal = "pose" if orientation is not None else "along" if direction is not None else "reach"
+    return options | {
+        "goal": "aim" if aim else goal,
+        "direction": direction,
+        "orientation": orientation,
+        "frame": targets.frame,
+        "refine": not raw,
+        "seed": options["seed"] and _floats(options["seed"].replace(",", " ").split(), "--seed"),
+    }
 
 
 def _floats(words: Any, what: str) -> list[float]:
@@ -112,17 +117,24 @@ def _floats(words: Any, what: str) -> list[float]:
         raise InputError(f"{what} takes numbers, not {' '.join(words)}") from error
 
 
-def _read(target: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
+def _read(target: tuple[str, ...], frame: str | None) -> Targets:
+    import numpy as np
+
+    from ik_som_ros.tables import Targets, read_targets
+
     if len(target) == 3:
-        return [_floats(target, "X Y Z")], {}
+        return Targets(np.array([_floats(target, "X Y Z")]), frame=frame or "")
     if len(target) != 1:
         raise InputError(
             f"expected X Y Z or one CSV file after the model, not: {' '.join(target) or 'nothing'}"
         )
-    from ik_som_ros.tables import read_targets
+    return read_targets(target[0], frame)
 
-    targets = read_targets(target[0])
-    return targets.points, {"direction": targets.directions, "orientation": targets.orientations}
+
+def _place(targets: Targets, row: int) -> str:
+    return (
+        f"line {targets.lines[row]}" if targets.lines else str(tuple(targets.points[row].round(9).tolist()))
+    )
 
 
 def _as_json(solver: Solver, result: Result) -> dict[str, object]:
@@ -139,9 +151,7 @@ def _in_words(solver: Solver, result: Result) -> str:
     return "\n".join(lines + (solver.model.learned.describe()[:1] if solver.model.learned else []))
 
 
-def _show_many(solver: Solver, points: Any, batch: Batch, as_json: bool, output: str | None) -> None:
-    import numpy as np
-
+def _show_many(solver: Solver, targets: Targets, batch: Batch, as_json: bool, output: str | None) -> None:
     from ik_som_ros.tables import format_rows, write_table
 
     if as_json:
@@ -149,7 +159,7 @@ def _show_many(solver: Solver, points: Any, batch: Batch, as_json: bool, output:
     if output or not as_json:
         header = ["x", "y", "z", *solver.joint_names, "status", "error", "angle_error", "code"]
         columns = (
-            *np.transpose(points),
+            *targets.points.T,
             *batch.joints.T,
             batch.status,
             batch.error,
@@ -161,4 +171,6 @@ def _show_many(solver: Solver, points: Any, batch: Batch, as_json: bool, output:
             write_table(output, header, rows)
         else:
             click.echo(format_rows([header, *rows]), nl=False)
-    click.echo(f"{batch.ok.sum()} of {len(batch)} solved", err=True)
+    first = int(batch.ok.argmin())
+    failure = "" if batch.ok[first] else f"; {_place(targets, first)}: {batch[first].message}"
+    click.echo(f"{batch.ok.sum()} of {len(batch)} solved{failure}", err=True)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ik_som_ros.cli.pairs import pairs_options
 from ik_som_ros.errors import InputError
+from ik_som_ros.files import check_outputs
 
 if TYPE_CHECKING:
     from ik_som_ros.kinematics.chain import Chain
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 )
 @click.option("--cells", type=int, help="Cells along the workspace's longest side. [default: 36]")
 @click.option("--servo-map", metavar="YAML", help="Keep the joints within this servo map's soft limits.")
-@click.option("--frame", metavar="NAME", help="The frame of pairs whose file names none.")
+@pairs_options
 @click.option("--report", metavar="FILE", help="Write what was learned from the pairs: .html, or .png.")
 @click.option("--export-urdf", metavar="FILE", help="Write the geometry learned from the pairs.")
 @click.option("-o", "--output", required=True, metavar="NPZ", help="The model file to write.")
@@ -73,6 +74,7 @@ class Options:
     cells: int | None
     servo_map: str | None
     frame: str | None
+    calibration: str | None
     report: str | None
     export_urdf: str | None
     output: str
@@ -88,20 +90,9 @@ class Options:
         if not self.urdf:
             self._refuse(("base", "tip", "obstacles"), "needs --urdf")
         if not self.samples:
-            self._refuse(("frame", "report", "export_urdf"), "needs --samples")
-        files = (
-            self.urdf,
-            self.samples,
-            self.obstacles,
-            self.servo_map,
-            self.report,
-            self.export_urdf,
-            self.output,
-        )
-        paths = [Path(name).expanduser().resolve() for name in files if name]
-        for path in paths:
-            if paths.count(path) > 1:
-                raise InputError(f"{path} is named twice; give each output a file of its own")
+            self._refuse(("frame", "calibration", "report", "export_urdf"), "needs --samples")
+        inputs = (self.urdf, self.samples, self.obstacles, self.servo_map)
+        check_outputs((self.report, self.export_urdf, self.output), inputs)
 
     def _refuse(self, names: tuple[str, ...], reason: str) -> None:
         for name in names:
@@ -119,13 +110,13 @@ def _pairs(options: Options, chain: Chain | None = None) -> Samples:
     from ik_som_ros.calibration.evaluation import sliding_names
     from ik_som_ros.samples import read_samples
 
-    path = str(options.samples)
-    pairs = (
-        read_samples(path, chain.joint_names, prismatic=sliding_names(chain)) if chain else read_samples(path)
+    return read_samples(
+        str(options.samples),
+        chain.joint_names if chain else None,
+        prismatic=sliding_names(chain) if chain else None,
+        calibration=options.calibration,
+        frame=options.frame,
     )
-    if options.frame and pairs.frame not in ("", options.frame):
-        raise InputError(f"{path}: the pairs are in {pairs.frame}, not in {options.frame}")
-    return replace(pairs, frame=options.frame or pairs.frame)
 
 
 def _lattice_alone(options: Options, progress: Progress) -> Model:

@@ -6,10 +6,9 @@ import fcntl
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from ik_som_ros.errors import InputError
-from ik_som_ros.files import PathLike, read_text
+from ik_som_ros.files import PathLike, read_text, writable
 from ik_som_ros.samples.pairs import Pair, check_joint_names
 from ik_som_ros.samples.reading import samples_in, without_cut_row
 from ik_som_ros.samples.writing import VERSION_COLUMN, header_of, row_of
@@ -24,11 +23,9 @@ class PairsFile:
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser().resolve()
+        self.path = writable(path)
         self.postures: list[Sequence[float]] = []
         self.last: Pair | None = None
-        if self.path.exists() and not self.path.is_file():
-            raise InputError(f"cannot write {self.path}: not a regular file")
         try:
             self._file = self.path.open("a+b", buffering=0)
         except OSError as error:

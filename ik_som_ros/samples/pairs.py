@@ -11,6 +11,7 @@ import numpy as np
 from ik_som_ros.errors import InputError
 
 MIN_JOINTS, MAX_JOINTS = 2, 12
+OTHER_COLUMNS = ("x", "y", "z", "frame", "time", "measured", "calibration")
 
 
 class Pair(NamedTuple):
@@ -93,9 +94,11 @@ class Samples:
 
 
 def check_joint_names(names: tuple[str, ...]) -> None:
-    """Refuse too few, too many or repeated joints."""
+    """Refuse too few, too many or repeated joints, and any that a pairs file could not tell from the rest."""
     if not MIN_JOINTS <= len(names) <= MAX_JOINTS:
         listed = ", ".join(map(repr, names[:30])) or "none"
         raise InputError(f"pairs need {MIN_JOINTS} to {MAX_JOINTS} joints, not {len(names)} ({listed})")
     if len(set(names)) < len(names):
         raise InputError(f"joint {max(names, key=names.count)!r} is named twice")
+    for name in (name for name in names if name in OTHER_COLUMNS):
+        raise InputError(f"the joint {name!r} has the name of another column of a pairs file; rename it")

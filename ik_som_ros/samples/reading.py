@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -16,6 +15,7 @@ from ik_som_ros.samples.writing import VERSION, VERSION_COLUMN, approach_column
 from ik_som_ros.tables import Column, Table
 from ik_som_ros.tables.headings import name_key
 from ik_som_ros.tables.reading import MAX_BYTES, parse_table
+from ik_som_ros.tables.table import tally
 
 # Headings that people put to the left of their joints.
 NOT_JOINTS = frozenset(
@@ -31,19 +31,21 @@ def read_samples(
     *,
     prismatic: Collection[str] | None = None,
     calibration: str | None = None,
+    frame: str | None = None,
 ) -> Samples:
     """Read pairs, in metres and radians whatever units the headings give.
 
     With ``joint_names`` those columns are read, in that order; without, the joints are the columns before
     ``x``. ``prismatic`` names the joints that slide; without it, those with a length unit do. A file with
-    pairs from several servo calibrations is refused unless ``calibration`` picks one.
+    pairs from several servo calibrations is refused unless ``calibration`` picks one. ``frame`` is for a
+    file that names none.
     """
     text = read_text(path, MAX_BYTES)
     whole = without_cut_row(text)
     if len(whole) < len(text):
         logging.getLogger(__name__).warning("%s: the last line was cut short, and is left out", path)
     table = parse_table(whole, str(path), "xyz")
-    samples = samples_in(table, joint_names, prismatic, calibration)
+    samples = samples_in(table, joint_names, prismatic, calibration, frame)
     columns = _joint_columns(table, joint_names)
     for (name, column), values in zip(columns.items(), samples.joints.T, strict=True):
         (check_slides if name in samples.prismatic else check_angles)(table, column, values)
@@ -65,18 +67,19 @@ def samples_in(
     joint_names: Sequence[str] | None = None,
     prismatic: Collection[str] | None = None,
     calibration: str | None = None,
+    frame: str | None = None,
 ) -> Samples:
     """A table's pairs, without asking whether their sizes are plausible."""
     _check_version(table)
     columns = _joint_columns(table, joint_names)
     if prismatic is None:
-        prismatic = [n for n, c in columns.items() if (unit := table.unit(c)) and unit.quantity == "length"]
+        prismatic = _in_length_units(table, columns)
     calibration, rows = _choose_calibration(table, calibration)
     samples = Samples(
         joint_names=tuple(columns),
         joints=_joint_values(table, columns, prismatic),
         positions=table.quantities([table.column(axis) for axis in "xyz"], "length"),
-        frame=_only_frame(table, rows),
+        frame=table.frame(frame, rows),
         times=_times(table),
         approach=np.column_stack([_approach(table, name) for name in columns]),
         measured=np.array(
@@ -92,8 +95,13 @@ def samples_in(
 def read_joint_values(table: Table, joint_names: Sequence[str]) -> np.ndarray:
     """The named joints of any table, as an (N, n) array in SI units."""
     columns = _joint_columns(table, joint_names)
-    slides = [n for n, c in columns.items() if (unit := table.unit(c)) and unit.quantity == "length"]
-    return _joint_values(table, columns, slides)
+    return _joint_values(table, columns, _in_length_units(table, columns))
+
+
+def _in_length_units(table: Table, columns: dict[str, Column]) -> list[str]:
+    return [
+        name for name, column in columns.items() if (unit := table.unit(column)) and unit.quantity == "length"
+    ]
 
 
 def _check_version(table: Table) -> None:
@@ -108,7 +116,7 @@ def _joint_columns(table: Table, joint_names: Sequence[str] | None) -> dict[str,
     if joint_names is None:
         position = [table.column(axis) for axis in "xyz"]
         before = table.columns[: min(i for i, c in enumerate(table.columns) if any(c is p for p in position))]
-        joint_names = [_joint_name(column) for column in before if _may_be_joint(column)]
+        joint_names = [_joint_name(column) for column in before if _may_be_joint(table, column)]
         try:
             check_joint_names(tuple(joint_names))
         except InputError as error:
@@ -118,9 +126,12 @@ def _joint_columns(table: Table, joint_names: Sequence[str] | None) -> dict[str,
     return {name: table.column(name) for name in joint_names}
 
 
-def _may_be_joint(column: Column) -> bool:
+def _may_be_joint(table: Table, column: Column) -> bool:
+    """A heading such as "index" or "T" is a label, unless a direction of approach is recorded for it."""
     key = name_key(column.name)
-    return key not in NOT_JOINTS and not key.endswith(name_key(approach_column("")))
+    if key in NOT_JOINTS:
+        return bool(key and table.find(approach_column(column.name)))
+    return not key.endswith(name_key(approach_column("")))
 
 
 def _joint_name(column: Column) -> str:
@@ -138,32 +149,18 @@ def _joint_values(table: Table, columns: dict[str, Column], prismatic: Collectio
     return values
 
 
-def _tally(values: Sequence[str]) -> str:
-    return ", ".join(f"{count} in {value!r}" for value, count in Counter(values).most_common(5))
-
-
 def _choose_calibration(table: Table, wanted: str | None) -> tuple[str, np.ndarray]:
     """The calibration to use, and a mask of its rows."""
     found = table.texts("calibration")
     if wanted is None and len(set(found)) > 1:
         raise InputError(
-            f"{table.source}: the pairs come from different servo calibrations ({_tally(found)}), "
-            "under which one angle is not one pose; keep the rows of one calibration"
+            f"{table.source}: the pairs come from different servo calibrations ({tally(found)}), "
+            "under which one angle is not one pose; pick one with --calibration, or keep only its rows"
         )
     chosen = found[0] if wanted is None else wanted
     if chosen not in found:
-        raise InputError(f"{table.source}: no pair has the calibration {chosen!r} ({_tally(found)})")
+        raise InputError(f"{table.source}: no pair has the calibration {chosen!r} ({tally(found)})")
     return chosen, np.array([calibration == chosen for calibration in found])
-
-
-def _only_frame(table: Table, rows: np.ndarray) -> str:
-    """A frame typed in only some rows stands for all of them."""
-    named = [frame for frame, used in zip(table.texts("frame"), rows.tolist(), strict=True) if frame and used]
-    if len(set(named)) > 1:
-        raise InputError(
-            f"{table.source}: the pairs are in different frames ({_tally(named)}); keep one frame"
-        )
-    return named[0] if named else ""
 
 
 def _times(table: Table) -> np.ndarray:

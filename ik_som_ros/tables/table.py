@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -88,6 +90,18 @@ class Table:
         cleaned = {cell: unescape_text(cell.strip()) for cell in set(cells)}
         return [cleaned[cell] for cell in cells]
 
+    def frame(self, given: str | None = None, rows: np.ndarray | None = None) -> str:
+        """The frame of ``x,y,z`` in all rows or a mask of them. One typed in only some stands for all."""
+        texts = self.texts("frame")
+        named = [text for text in (texts if rows is None else compress(texts, rows)) if text]
+        if len(set(named)) > 1:
+            raise InputError(
+                f"{self.source}: the rows are in different frames ({tally(named)}); keep one frame"
+            )
+        if named and given and named[0] != given:
+            raise InputError(f"{self.source}: the rows are in {named[0]}, not in {given}")
+        return named[0] if named else given or ""
+
     def unit(self, column: Column, quantity: Quantity | None = None) -> Unit | None:
         """The unit that a column declares. It must be a known one, and of ``quantity`` if that is given."""
         if not column.unit:
@@ -161,3 +175,8 @@ class Table:
         return any(
             _COMMA_NUMBER.fullmatch(cell) and not _COULD_BE_THOUSANDS.fullmatch(cell) for cell in cells
         )
+
+
+def tally(texts: Sequence[str]) -> str:
+    """The commonest of a column's texts with their counts, for a message."""
+    return ", ".join(f"{count} in {text!r}" for text, count in Counter(texts).most_common(5))

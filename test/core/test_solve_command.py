@@ -3,12 +3,14 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sample_arms import planar_arm, postures, true_tips
 
 from ik_som_ros.cli.main import main
+from ik_som_ros.solver import Solver
 
 
 @pytest.fixture
@@ -76,6 +78,41 @@ def test_a_file_of_targets(ik_som, planar, tmp_path):
     )
 
 
+def test_a_file_in_millimetres_gets_the_hint_and_its_line(ik_som, tmp_path):
+    (tmp_path / "targets.csv").write_text("x,y,z\n0.3,0,0.1\n\n300,0,100\n")
+    code, _, err = ik_som("solve arm.npz targets.csv")
+    assert code == 1 and "1 of 2 solved; line 4: out of reach" in err and "millimetres" in err
+
+
+def test_a_file_of_targets_in_the_sensors_frame(ik_som, tmp_path):
+    solver = Solver.load(path := Path(__file__).parents[1] / "data" / "learned_v1.npz")
+    learned, point = solver.model.learned, solver.model.lattice.position[len(solver.model.lattice.index) // 2]
+    seen = np.linalg.solve(learned.sensor_pose, [*point, 1])[:3]
+    assert np.linalg.norm(seen - point) > 0.1
+    (tmp_path / "targets.csv").write_text("x,y,z,frame\n{},{},{},{}\n".format(*seen, learned.sensor_frame))
+    code, out, _ = ik_som(f"solve {path} targets.csv --json")
+    assert code == 0
+    np.testing.assert_allclose(solver.fingertip(json.loads(out)[0]["joints"]), point, atol=1e-5)
+
+
+@pytest.mark.parametrize("output", ["./arm.npz", "targets.csv"])
+def test_the_answers_never_replace_an_input(ik_som, tmp_path, output):
+    (tmp_path / "targets.csv").write_text("x,y,z,note\n0.3,0,0.1,cup\n")
+    before = (tmp_path / output).read_bytes()
+    code, _, err = ik_som(f"solve arm.npz targets.csv -o {output}")
+    assert code == 2 and "named twice" in err and (tmp_path / output).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [("absent/new.npz", "no folder"), (".", "not a regular file"), ("n" * 300, "too long")],
+)
+def test_an_unusable_output_is_noticed_before_training(ik_som, tmp_path, output, cause):
+    (tmp_path / "arm.urdf").write_text(planar_arm())
+    code, _, err = ik_som(f"train --urdf arm.urdf -o {output}")
+    assert code == 2 and len(err.splitlines()) == 1 and cause in err
+
+
 def test_a_file_of_directions_as_a_path(ik_som, tmp_path):
     (tmp_path / "targets.csv").write_text(
         "x,y,z,dx,dy,dz\n" + "".join(f"0.25,{y / 100},0.05,0,0,-1\n" for y in range(9))
@@ -114,6 +151,10 @@ STILL = "a,b,x,y,z\n" + "0.1,0.2,0.3,0.1,0.2\n" * 40
         ("train --samples input", STILL, "move"),
         ("train", "", "--urdf"),
         ("solve arm.npz input", "x,y,z\n0.1,nan,0.2\n", "line 2"),
+        ("solve arm.npz input", "x,y,z,frame\n0.3,0,0.1,camera\n", "unknown frame 'camera'"),
+        ("solve arm.npz input --frame l0", "x,y,z,frame\n0.3,0,0.1,camera\n", "are in camera"),
+        ("solve arm.npz input", "x,y,z,Roll,Pitch,Yaw\n0.3,0,0.1,0,0,1\n", "qx, qy, qz, qw"),
+        (f"solve {'n' * 300} 0 0 0", "", "too long"),
         ("solve input 0 0 0", "not a model", "not a usable model"),
         ("solve arm.npz nan 0 0", "", "nan"),
         ("solve arm.npz 0.1 0.2", "", "X Y Z"),

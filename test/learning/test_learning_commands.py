@@ -14,6 +14,8 @@ from ik_som_ros.files import shipped
 from ik_som_ros.hardware.servo_map import read_servo_map
 from ik_som_ros.models.model import Model
 from ik_som_ros.samples import write_samples
+from ik_som_ros.samples.writing import header_of, row_of
+from ik_som_ros.tables import write_table
 
 SERVOS = shipped("config/servos.yaml")
 
@@ -59,6 +61,20 @@ def test_a_typed_spreadsheet_becomes_a_model_a_report_and_a_urdf(ik_som, tmp_pat
     assert "learned from 60 of these pairs" in ik_som("evaluate model.npz ruler.csv")[1]
 
 
+def test_one_calibration_is_picked_from_a_file_of_several(ik_som, tmp_path):
+    pairs = WatchedArm(DRAWING, 53).pairs(50)
+    rows = [row_of(pair._replace(frame="", calibration="ab"[i >= 20])) for i, pair in enumerate(pairs)]
+    write_table("pairs.csv", header_of(pairs.joint_names), rows)
+    train = "train --samples pairs.csv --urdf arm.urdf --frame tracker --cells 12 -o model.npz"
+    status, _, error = ik_som(train)
+    assert status == 2 and "--calibration" in error
+    assert ik_som(f"{train} --calibration b")[0] == 0
+    learned = Model.load("model.npz").learned
+    assert (learned.calibration, learned.pair_count) == ("b", 30)
+    score = json.loads(ik_som("evaluate model.npz pairs.csv --calibration a --frame tracker --json")[1])
+    assert score["count"] == 20 and not any("placed" in note for note in score["notes"])
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -66,6 +82,8 @@ def test_a_typed_spreadsheet_becomes_a_model_a_report_and_a_urdf(ik_som, tmp_pat
         ("--samples still.csv --urdf arm.urdf", "no joint moves"),
         ("--samples pairs.csv --urdf arm.urdf --export-urdf ./arm.urdf", "named twice"),
         ("--samples pairs.csv --urdf arm.urdf --servo-map servos.yaml", "servo calibration cal-old"),
+        ("--samples pairs.csv --urdf arm.urdf --report absent/r.html", "no folder"),
+        ("--samples pairs.csv --calibration cal-new", "30 in 'cal-old'"),
         ("--samples pairs.csv --frame camera", "are in tracker"),
         ("--samples pairs.csv --tip hand", "--tip needs --urdf"),
         ("--samples pairs.csv --method som --report r.html", "--report does not go with"),

@@ -171,6 +171,21 @@ def test_text_survives_and_is_never_a_formula(tmp_path, name):
         assert pairs.joints.tolist() == JOINTS
 
 
+@pytest.mark.parametrize("names", [("B", "T"), ("thumb", "index", "wrist")])
+def test_a_recorded_joint_may_be_named_like_a_label(tmp_path, names):
+    pair = PAIR._replace(joint_names=names, joints=[0.5] * len(names), approach=[1] * len(names))
+    append(path := tmp_path / "pairs.csv", pair)
+    assert read_samples(path).joint_names == names
+    assert append(path, pair) == 2
+
+
+def test_a_joint_named_like_another_column_is_refused(saved, tmp_path):
+    with pytest.raises(InputError, match="joint 'z' has the name of another column"):
+        read_samples(saved("pan,x,y,z\n0.5,0.25,0,0.5\n"), ["pan", "z"], prismatic=["z"])
+    with pytest.raises(InputError, match="joint 'x' has the name of another column"):
+        append(tmp_path / "pairs.csv", PAIR._replace(joint_names=("x", "elbow")))
+
+
 def test_a_failed_write_leaves_the_old_table(saved):
     with pytest.raises(ZeroDivisionError):
         write_table(path := saved(CLEAN), ["a"], ([1 / n] for n in range(2000, -1, -1)))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from ik_som_ros.collection import tally as why
@@ -27,7 +26,7 @@ from ik_som_ros.collection.clocks import seconds
 from ik_som_ros.collection.pairing import Pairer
 from ik_som_ros.collection.settings import PairingSettings
 from ik_som_ros.errors import InputError
-from ik_som_ros.files import PathLike
+from ik_som_ros.files import PathLike, writable
 from ik_som_ros.samples import Pair
 from ik_som_ros.samples.pairs import check_joint_names
 from ik_som_ros.samples.writing import header_of, row_of
@@ -61,7 +60,8 @@ def import_bag(
 ) -> Imported:
     """Write a bag's pairs to ``output``. If there are none, raise InputError and leave it as it was."""
     with open_bag(path) as bag:
-        if Path(output).expanduser().resolve() in {file.resolve() for file in bag.files}:
+        own = [*bag.files, bag.files[0].with_name("metadata.yaml")]
+        if writable(output) in {file.resolve() for file in own}:
             raise InputError(f"{output} is part of the bag; name another output")
         decoder = Decoder()
         reading = _Reading(bag, decoder, complete(bag, decoder, sources or Sources()), settings)
@@ -152,7 +152,7 @@ class _Reading:
             self.pairer.tally.note(
                 "calibration",
                 "the servo calibration changed during the bag; each row names its own, "
-                "and training takes the rows of only one",
+                "and training takes the one that --calibration picks",
             )
         self._calibration = pair.calibration
         self._made.append(pair)
