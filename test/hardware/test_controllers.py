@@ -2,10 +2,11 @@
 
 import random
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 
 import pytest
 import serial
-from workbench import MAPS, Bench, running, to, wait_until
+from workbench import MAPS, PARK_PULSES, Bench, running, to, wait_until
 
 from ik_som_ros.errors import HardwareError
 from ik_som_ros.hardware.connection import Connector
@@ -46,6 +47,7 @@ def connected(tmp_path, kind, board, channels):
             [
                 (b"#5P1500T9000\rQ\rQP5\r", b".\x96"),
                 (b"#5P1600#10P750T25000\rQ\r", b"+"),
+                (b"#10P750\r#10P2250S1\rQP10\r", b"\x4b"),
                 (b"#5L\rQP5\r", b"\0"),
             ],
         ),
@@ -98,7 +100,7 @@ def test_ssc32_first_move_has_no_time_and_a_half_sent_line_is_cancelled(tmp_path
         controller.send({5: 1600})
         wait_until(lambda: board.pulses == {5: 1600})
         controller.limp()
-        assert b"#5P1504\r" in heard and b"#5P1600T20\r" in heard and b"#5L\r" in heard
+        assert b"#5P1504\r" in heard and b"#5P1600S3840T25\r" in heard and b"#5L\r" in heard
 
 
 def test_feetech_copies_position_to_goal_before_torque(tmp_path):
@@ -152,6 +154,22 @@ def test_ssc32_resends_a_last_step_that_was_lost():
     bench.board.pulses[3] += 30
     bench.tick(12)
     assert bench.board.pulses[3] == 1722 and bench.driver.status.state == State.ENABLED
+
+
+@pytest.mark.parametrize(("sound", "damaged"), [(b"#3P2", b"#3P"), (b"#3P2", b"#3P0"), (b"#3P", b"#1P")])
+@pytest.mark.parametrize("ticks_before", range(1, 6))
+def test_ssc32_creeps_on_a_damaged_number_and_is_put_right(sound, damaged, ticks_before):
+    bench = Bench("ssc32")
+    move = bench.driver.move(to(elbow=19))
+    bench.tick(ticks_before)
+    seen = [(bench.wire.time, dict(bench.board.pulses))]
+    bench.wire.after_write = lambda data: seen.append((bench.wire.time, dict(bench.board.pulses)))
+    bench.wire.request_damage.extend([lambda query: query, lambda line: line.replace(sound, damaged)])
+    assert bench.finish(move).ok
+    bench.tick(10)
+    for (then, before), (now, after) in pairwise(seen):
+        assert max(abs(after[channel] - before[channel]) for channel in after) <= 1000 * (now - then) + 1
+    assert bench.board.pulses == PARK_PULSES | {3: 2011}
 
 
 def feetech_at(count):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ik_som_ros.errors import HardwareError
 from ik_som_ros.hardware.controllers.interface import POWER_ADVICE, Controller, Limits, Pulses, Reading
@@ -13,10 +14,11 @@ from ik_som_ros.hardware.wirings import WIRINGS
 CANCEL = b"\x1b"  # discards a half-sent line
 READ_STEP_US = WIRINGS["ssc32"].read_step
 _SERVO_FRAME_MS = 20
+_LEAST_SPEED_LIMIT = 600  # µs/s, about 55°/s
 
 
-def group_move(pulses: Pulses, milliseconds: int = 0) -> bytes:
-    moves = "".join(f"#{channel}P{pulse}" for channel, pulse in pulses.items())
+def group_move(pulses: Pulses, milliseconds: int = 0, speeds: Mapping[int, int] | None = None) -> bytes:
+    moves = "".join(f"#{c}P{pulse}{f'S{speeds[c]}' if speeds else ''}" for c, pulse in pulses.items())
     return f"{moves}{f'T{milliseconds}' if milliseconds else ''}\r".encode()
 
 
@@ -36,7 +38,8 @@ class Ssc32(Controller):
 
     @property
     def update_bytes(self) -> int:
-        return len(group_move(dict.fromkeys(self.channels, 1500), 100)) + 7
+        longest = dict.fromkeys(self.channels, 1500)
+        return len(group_move(longest, 100, longest)) + 7
 
     def greet(self) -> str:
         try:
@@ -69,7 +72,7 @@ class Ssc32(Controller):
 
     def send(self, pulses: Pulses) -> None:
         if changed := {channel: pulse for channel, pulse in pulses.items() if pulse != self._sent[channel]}:
-            self.link.wire.write(group_move(changed, self._glide_ms))
+            self.link.wire.write(self._glide(changed))
         self._earlier, self._sent = [*self._earlier[-2:], self._sent], dict(pulses)
 
     def limp(self) -> None:
@@ -80,11 +83,21 @@ class Ssc32(Controller):
         self._write(off)
         self._insist(complaint, lambda: self._write(off))
 
+    def _glide(self, pulses: Pulses) -> bytes:
+        """Nothing checks a line, so each step has a speed limit: a damaged pulse then only creeps."""
+        speeds = {
+            channel: max(
+                math.ceil(1000 * abs(pulse - self._sent[channel]) / self._glide_ms), _LEAST_SPEED_LIMIT
+            )
+            for channel, pulse in pulses.items()
+        }
+        return group_move(pulses, self._glide_ms, speeds)
+
     def _write(self, line: bytes) -> None:
         self.link.wire.write(CANCEL + line)
 
     def _resend(self, channel: int) -> None:
-        self._write(group_move({channel: self._sent[channel]}, self._glide_ms))
+        self._write(self._glide({channel: self._sent[channel]}))
         self.link.listen(lambda data: None, 2 * self._glide_ms / 1000)
 
     def _complaint(self, channel: int) -> str:

@@ -9,6 +9,10 @@ from ik_som_ros.simulation.boards.interface import Board
 _LONGEST_LINE = 512
 
 
+def _bounded(width: int) -> int:
+    return min(max(width, 500), 2500)
+
+
 class Ssc32Board(Board):
     def __init__(self) -> None:
         self.reset(0.0)
@@ -40,13 +44,18 @@ class Ssc32Board(Board):
             return b"+" if self._ramps else b"."
         time = re.search(rb"T(\d{1,5})", line)
         seconds = int(time[1]) / 1000 if time else 0.0
-        for number, width in re.findall(rb"#(\d{1,2})(?:P(\d{1,4})|L)", line):
-            self._set(int(number), int(width or 0), now, seconds)
+        found = re.findall(rb"#(\d{1,2})(?:P(\d{1,4})(?:S(\d{1,6}))?|L)", line)
+        moves = [[int(number or 0) for number in move] for move in found]
+        for channel, width, speed in moves:  # A group ends together, so its slowest servo sets the time.
+            if speed and channel in self.pulses:
+                seconds = max(seconds, abs(_bounded(width) - self.pulses[channel]) / speed)
+        for channel, width, _ in moves:
+            self._set(channel, width, now, seconds)
         return bytes(int(self.pulses.get(int(c), 0)) // 10 for c in re.findall(rb"QP(\d{1,2})", line))
 
     def _set(self, channel: int, width: int, now: float, seconds: float) -> None:
         self._ramps.pop(channel, None)
-        pulse = min(max(width, 500), 2500)
+        pulse = _bounded(width)
         if not width:
             self.pulses.pop(channel, None)
         elif seconds and channel in self.pulses:  # A first move ignores its time.
