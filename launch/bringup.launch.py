@@ -12,13 +12,14 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from ik_som_ros.files import check_file, shipped
+from ik_som_ros.hardware.guard import NO_MODEL
 from ik_som_ros.hardware.ports import simulated_port
 
 ARGUMENTS = {
-    "model": ("", "A trained .npz. Empty means the shipped arm's, trained on first use."),
+    "model": ("", "A trained .npz, or none. Empty means the shipped arm's, unless port or urdf is given."),
     "servo_map": ("", "The servo map. Empty means the shipped arm's, which drives only the simulator."),
     "port": ("", "The controller's serial port. Empty runs the simulated arm."),
-    "urdf": ("", "The arm to simulate and to put on TF. Empty means the shipped arm."),
+    "urdf": ("", "The arm to simulate and to put on TF. Empty means the shipped arm, unless port is given."),
     "base": ("", "The simulated arm's base link. Empty means the URDF's root."),
     "tip": ("", "The simulated arm's tip link. Empty means the URDF's only leaf."),
     "params_file": (str(shipped("config/nodes.yaml")), "The nodes' other parameters."),
@@ -41,18 +42,20 @@ def _nodes(context: LaunchContext) -> list[Action]:
     # An including file's namespace counts too, so that two arms never share frames or a simulated port.
     pushed = context.launch_configurations.get("ros_namespace", "")
     prefix = "".join(f"{part}/" for part in f"{pushed}/{given['namespace']}".split("/") if part)
-    model, servo_map = given["model"] or _shipped_model(), given["servo_map"]
+    # The shipped model would point any other arm wrongly, and guard it against the wrong obstacles.
+    model = given["model"] or ("" if given["port"] or given["urdf"] else _shipped_model())
+    servo_map = given["servo_map"]
     port = given["port"] or f"{simulated_port()}{prefix.replace('/', '.')}"
 
     def ours(executable: str, **parameters: str) -> Node:
         files = dict.fromkeys([ARGUMENTS["params_file"][0], _existing(given["params_file"])])
         return _node("ik_som_ros", executable, given["namespace"], list(files), parameters)
 
-    nodes = [
-        ours("ik_service", model=model, frame_prefix=prefix),
-        ours("pointer"),
-        ours("servo_driver", model=model, servo_map=servo_map, port=port),
-    ]
+    nodes: list[Action] = [ours("servo_driver", model=model, servo_map=servo_map, port=port)]
+    if model in ("", NO_MODEL):
+        nodes.append(LogInfo(msg="this arm has no model, so it cannot point; train one, and give model:="))
+    else:
+        nodes += [ours("ik_service", model=model, frame_prefix=prefix), ours("pointer")]
     if not given["port"]:
         arm = {name: given[name] for name in ("urdf", "base", "tip")}
         nodes.append(ours("simulated_arm", servo_map=servo_map, port=port, **arm))
@@ -60,13 +63,15 @@ def _nodes(context: LaunchContext) -> list[Action]:
         package="rviz2",
         executable="rviz2",
         namespace=given["namespace"],
-        arguments=["-d", str(shipped("config/pointing.rviz")), "-f", f"{prefix}base_link"],
+        arguments=["-d", str(shipped("config/pointing.rviz")), "-f", prefix + (given["base"] or "base_link")],
         condition=IfCondition(given["rviz"]),
     )
     return [*nodes, _state_publisher(given, prefix), rviz]
 
 
 def _state_publisher(given: dict[str, str], prefix: str) -> Action:
+    if given["port"] and not given["urdf"]:
+        return LogInfo(msg="no urdf is given, so the arm's links are not on TF")
     if "robot_state_publisher" not in get_packages_with_prefixes():
         return LogInfo(msg="robot_state_publisher is not installed, so the arm's links are not on TF")
     description = xacro.process_file(_existing(given["urdf"] or shipped("config/arm.urdf"))).toxml()

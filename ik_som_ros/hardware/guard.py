@@ -14,6 +14,7 @@ from ik_som_ros.motion.curve import Curve
 if TYPE_CHECKING:
     from ik_som_ros.kinematics.obstacles import Clearance
 
+NO_MODEL = "none"  # in place of a model's path: the user's word that there is nothing to check
 _CHORD = 0.0005  # rad that the curve may stray from the straight lines that are checked
 _CHUNK = 100  # lines a call, which bounds memory and lets the control loop run between calls
 _SCRAPE = 0.002  # m that an arm may sink on its way out

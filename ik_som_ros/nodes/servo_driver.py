@@ -18,12 +18,12 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from ik_som_ros.errors import IkSomError, InputError
+from ik_som_ros.errors import HardwareError, IkSomError, InputError
 from ik_som_ros.files import shipped
 from ik_som_ros.hardware.commands import Trajectory
 from ik_som_ros.hardware.connection import Connector
 from ik_som_ros.hardware.driver import Driver, State
-from ik_som_ros.hardware.guard import read_guard
+from ik_som_ros.hardware.guard import NO_MODEL, read_guard
 from ik_som_ros.hardware.loop import ControlLoop
 from ik_som_ros.hardware.mover import Move
 from ik_som_ros.hardware.ports import simulated_port
@@ -41,7 +41,9 @@ from ik_som_ros.nodes.running import run_node
 class Settings:
     port: str = described("", "The serial port, best under /dev/serial/by-id. Empty means the simulator's.")
     servo_map: str = described("", "The servo map. Empty means the shipped arm's, on the simulator only.")
-    model: str = described("", "The model whose obstacles to avoid, until the topic `model` names another.")
+    model: str = described(
+        "", "The model whose obstacles to avoid, or `none`. The topic `model` overrides it."
+    )
     rate: float = described(
         50.0, "Updates a second, lowered if the baud rate cannot carry them.", (5.0, 200.0)
     )
@@ -61,7 +63,8 @@ class ServoDriver(Node):
         connect = Connector(port, servo_map.controller, servo_map.baud, servo_map.channels)
         self._driver = Driver(servo_map, connect, settings.rate, settings.simulation_speed)
         self._model_lock = threading.Lock()
-        if settings.model:
+        self._obstacles_known = settings.model == NO_MODEL
+        if settings.model not in ("", NO_MODEL):
             self._load(settings.model)
         self._calibrated = bool(settings.servo_map)
         self._enable_simulated = settings.enable_simulated
@@ -121,9 +124,17 @@ class ServoDriver(Node):
             reported.set()
 
     def _enable(self, at_park: bool) -> str:
-        if self._driver.hardware and not (self._calibrated or self._driver.simulated):
+        driver = self._driver
+        if not driver.hardware:
+            raise HardwareError(f"no controller is connected: {driver.status.message}")
+        if not (driver.simulated or self._calibrated):
             raise InputError("a real arm needs its own servo_map; make one with `ik-som calibrate-servos`")
-        return self._driver.enable(at_park)
+        if not (driver.simulated or self._obstacles_known):
+            raise InputError(
+                "no model has given this arm's obstacles. Start with its model, or with "
+                f"model:={NO_MODEL} to move it unchecked."
+            )
+        return driver.enable(at_park)
 
     def _trigger(self, request: Callable[[], str], _: Any, response: Any) -> Any:
         try:
@@ -167,6 +178,7 @@ class ServoDriver(Node):
             mover = self._driver.mover
             # A model that knows no obstacles has not removed any from the room.
             mover.guard = read_guard(path, self._driver.servo_map.joint_names) or mover.guard
+            self._obstacles_known = True
 
 
 def main() -> None:

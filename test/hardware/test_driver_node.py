@@ -38,6 +38,9 @@ def trajectory(*angles, names=("elbow",), seconds=0):
     return JointTrajectory(joint_names=list(names), points=points)
 
 
+INTO_THE_TORSO = trajectory([1.2, 1.6, -0.26], names=("arm_twist", "elbow", "shoulder_roll"))
+
+
 class Arm:
     """A client of one driver."""
 
@@ -124,7 +127,8 @@ def test_a_real_port_through_enabling_sigterm_sigkill_and_a_brown_out(ros, tmp_p
             # A new name each time, as DDS goes on sending requests to a killed server for a while.
             arm = Arm(ros, f"/life{len(ros.processes)}")
             options = {"port": port.path, "servo_map": PATHS["arduino"], "enable_simulated": True}
-            driver = ros.start("servo_driver", "-r", f"__ns:={arm.namespace}", use_sim_time=True, **options)
+            options |= {"model": "none", "use_sim_time": True}
+            driver = ros.start("servo_driver", "-r", f"__ns:={arm.namespace}", **options)
             arm.until(DriverStatus.DISABLED)
             return driver, arm
 
@@ -160,7 +164,6 @@ def test_a_real_port_through_enabling_sigterm_sigkill_and_a_brown_out(ros, tmp_p
 def test_obstacles_follow_the_model_topic_and_the_nominal_map_drives_no_real_arm(
     ros, tmp_path, arm_model_path
 ):
-    into_the_torso = trajectory([1.2, 1.6, -0.26], names=("arm_twist", "elbow", "shoulder_roll"))
     models, arm, real = ros.publisher(String, "model", LATCHED, subscribers=0), Arm(ros), Arm(ros, "/real")
     models.publish(String(data=str(arm_model_path)))
     diagnostics = ros.listen(DiagnosticArray, "/diagnostics")
@@ -176,10 +179,21 @@ def test_obstacles_follow_the_model_topic_and_the_nominal_map_drives_no_real_arm
         ros.wait_for(
             lambda: any(v.value == "checked" for d in diagnostics for v in d.status[0].values), timeout=200
         )
-        assert "touches the box torso" in arm.move(into_the_torso).message
+        assert "touches the box torso" in arm.move(INTO_THE_TORSO).message
         models.publish(String(data=str(PATHS["arduino"])))
         ros.wait_for(lambda: "keeping the present obstacles" in driver.output())
-        assert "torso" in arm.move(into_the_torso).message and arm.move(trajectory(0.05)).ok
+        assert "torso" in arm.move(INTO_THE_TORSO).message and arm.move(trajectory(0.05)).ok
+
+
+def test_a_real_arm_is_not_enabled_until_its_obstacles_are_known(ros, tmp_path, arm_model_path):
+    arm = Arm(ros)
+    with VirtualPort(SketchBoard(), tmp_path / "real", 115200, marked=False) as port:
+        ros.start("servo_driver", port=port.path, servo_map=PATHS["arduino"])
+        arm.until(DriverStatus.DISABLED)
+        assert "model:=none" in arm.call("enable_at_park").message and port.board.pulses == {}
+        ros.publisher(String, "model", LATCHED).publish(String(data=str(arm_model_path)))
+        ros.wait_for(lambda: arm.call("enable_at_park").success, timeout=200)
+        assert "torso" in arm.move(INTO_THE_TORSO).message
 
 
 def test_a_bad_servo_map_is_one_line(ros, tmp_path):

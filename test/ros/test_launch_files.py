@@ -83,6 +83,12 @@ def test_a_given_port_starts_no_simulator(ros, arm_model_path, tmp_path):
     assert ends_cleanly(bringup) and "simulated_arm" not in bringup.output()
 
 
+def test_the_shipped_model_never_points_another_arm(ros, tmp_path):
+    bringup = launch(ros, f"port:={tmp_path / 'unplugged'}", f"servo_map:={shipped('config/servos.yaml')}")
+    ros.wait_for(lambda: "does not exist" in bringup.output())
+    assert ends_cleanly(bringup) and "model:=" in bringup.output() and "ik_service" not in bringup.output()
+
+
 def test_a_node_that_refuses_to_start_ends_the_launch(ros, tmp_path):
     bringup = launch(ros, f"model:={tmp_path / 'absent.npz'}")
     assert bringup.wait() >= 0 and "absent.npz: no such file" in bringup.output()
