@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import IntEnum
 
-from ik_som_ros.errors import HardwareError
+from ik_som_ros.errors import HardwareError, InputError
 from ik_som_ros.hardware import takeover
 from ik_som_ros.hardware.commands import Trajectory
 from ik_som_ros.hardware.controllers.interface import Controller
@@ -60,6 +61,8 @@ class Driver:
         self._past_errors = 0
         self._cause = ""  # of the present fault
         self._stopping = False
+        self._turns = itertools.count(1)  # Planning is slow and unlocked, so requests are put in order.
+        self._obeyed = 0  # the latest turn that has taken effect
         self._last_step: float | None = None  # when the arm last moved; None after a tick at rest
         self._next_look = 0.0
 
@@ -99,7 +102,7 @@ class Driver:
                 with self._using() as controller:
                     controller.start(pulses, takeover.pulse_limits(pulses, self.servo_map))
                 self.mover.place(angles)
-                self._cause, self._last_step = "", None
+                self._cause, self._last_step, self._obeyed = "", None, next(self._turns)
                 self.status = Status(State.ENABLED, "enabled", angles)
             return self.status.message
 
@@ -107,15 +110,20 @@ class Driver:
         """Check all of a trajectory, then blend into it."""
         with self._lock:
             self._require_enabled()
-            others = self.mover.resting_place()
+            others, turn = self.mover.resting_place(), next(self._turns)
         plan = self.mover.plan(trajectory, others)
         with self._lock:
             self._require_enabled()
-            return self.mover.begin(plan)
+            if turn < self._obeyed:
+                raise InputError("pre-empted before it began")
+            move, self._obeyed = self.mover.begin(plan), turn
+            return move
 
     def cancel(self, move: Move | None = None) -> None:
         """Brake and hold, if that move is still the one under way. New commands stay welcome."""
         with self._lock:
+            if move is None:
+                self._obeyed = next(self._turns)
             if move in (None, self.mover.move):
                 self.mover.brake("cancelled")
 
@@ -124,7 +132,7 @@ class Driver:
         with self._lock:
             if self.status.state != State.ENABLED:
                 return f"not moving: {self.status.message}"
-            self._stopping = True
+            self._stopping, self._obeyed = True, next(self._turns)
             self.mover.brake("stopped")
             return "stopping; the arm holds, and takes no move until enabled again"
 

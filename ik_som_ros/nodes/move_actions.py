@@ -18,6 +18,7 @@ from ik_som_ros.hardware.mover import Move
 from ik_som_ros.nodes.blocking import offloaded
 
 FEEDBACK_SECONDS = 0.1
+STALE_SECONDS = 1.0
 KEEP_RESULT_SECONDS = 20  # Every status message lists every kept goal.
 
 
@@ -33,7 +34,10 @@ def trajectory_from(message: Any, now: float) -> Trajectory:
             values = getattr(point, name)
             if len(values) not in (0, len(message.joint_names)) or not all(abs(v) < 1e9 for v in values):
                 raise InputError(f"point {number} needs no {name}, or a finite one for each joint")
-    delay = max(seconds(message.header.stamp) - now, 0.0)
+    stamp = seconds(message.header.stamp)
+    if stamp and (age := now - stamp - seconds(message.points[-1].time_from_start)) > STALE_SECONDS:
+        raise InputError(f"by its stamp the trajectory ended {age:.1f} s ago; a zero stamp means now")
+    delay = max(stamp - now, 0.0)
     return Trajectory(
         message.joint_names,
         [point.positions for point in message.points],

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -62,7 +61,6 @@ class ServoDriver(Node):
         port = settings.port or str(simulated_port())
         connect = Connector(port, servo_map.controller, servo_map.baud, servo_map.channels)
         self._driver = Driver(servo_map, connect, settings.rate, settings.simulation_speed)
-        self._model_lock = threading.Lock()
         self._obstacles_known = settings.model == NO_MODEL
         if settings.model not in ("", NO_MODEL):
             self._load(settings.model)
@@ -78,9 +76,13 @@ class ServoDriver(Node):
         self._loop.start()
 
     def executors(self) -> list[Executor]:
-        """A stop never waits behind a long trajectory or a model that is loading."""
-        self._executors = split(self, self._switches, self._stream)
+        """A stop never waits behind a long trajectory, and nothing waits behind a model that is loading."""
+        self._executors = split(self, self._switches, self._stream, self._loading)
         return self._executors
+
+    def wind_down(self) -> None:
+        """Brake at once, as a busy executor may take seconds to end."""
+        self._driver.stop()
 
     def destroy_node(self) -> None:
         self._loop.end()
@@ -89,7 +91,7 @@ class ServoDriver(Node):
         super().destroy_node()
 
     def _listen(self) -> None:
-        self._switches, self._stream = MutuallyExclusiveCallbackGroup(), MutuallyExclusiveCallbackGroup()
+        self._switches, self._stream, self._loading = (MutuallyExclusiveCallbackGroup() for _ in range(3))
         requests: dict[str, Callable[[], str]] = {
             "enable": partial(self._enable, at_park=False),
             "enable_at_park": partial(self._enable, at_park=True),
@@ -102,7 +104,7 @@ class ServoDriver(Node):
         self.create_subscription(
             JointTrajectory, "joint_trajectory", self._on_trajectory, 1, callback_group=self._stream
         )
-        self.create_subscription(String, "model", self._on_model, LATCHED)
+        self.create_subscription(String, "model", self._on_model, LATCHED, callback_group=self._loading)
 
     def _serve_moveit(self) -> None:
         try:
@@ -147,8 +149,7 @@ class ServoDriver(Node):
     def _start(self, trajectory: Trajectory) -> Move:
         received = time.monotonic()
         try:
-            with self._model_lock:
-                move = self._driver.move(trajectory)
+            move = self._driver.move(trajectory)
         except IkSomError as error:
             self._reports.refused(str(error))
             raise
@@ -174,15 +175,14 @@ class ServoDriver(Node):
             self.get_logger().error(f"keeping the present obstacles: {error}")
 
     def _load(self, path: str) -> None:
-        with self._model_lock:
-            mover = self._driver.mover
-            # A model that knows no obstacles has not removed any from the room.
-            mover.guard = read_guard(path, self._driver.servo_map.joint_names) or mover.guard
-            self._obstacles_known = True
+        mover = self._driver.mover
+        # A model that knows no obstacles has not removed any from the room.
+        mover.guard = read_guard(path, self._driver.servo_map.joint_names) or mover.guard
+        self._obstacles_known = True
 
 
 def main() -> None:
-    run_node(ServoDriver, ServoDriver.executors)
+    run_node(ServoDriver, ServoDriver.executors, ServoDriver.wind_down)
 
 
 if __name__ == "__main__":

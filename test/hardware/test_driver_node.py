@@ -2,6 +2,7 @@
 
 import math
 import signal
+import sys
 from itertools import pairwise
 
 import pytest
@@ -194,6 +195,32 @@ def test_a_real_arm_is_not_enabled_until_its_obstacles_are_known(ros, tmp_path, 
         ros.publisher(String, "model", LATCHED).publish(String(data=str(arm_model_path)))
         ros.wait_for(lambda: arm.call("enable_at_park").success, timeout=200)
         assert "torso" in arm.move(INTO_THE_TORSO).message
+
+
+ENDLESS_LOADING = """
+from ik_som_ros.nodes import running, servo_driver
+servo_driver.read_guard = lambda *_: print("loading") or running.stopping.wait() and None
+servo_driver.main()
+"""
+
+
+def test_a_loading_model_delays_no_command_or_cancel_and_an_old_command_is_refused(ros, tmp_path):
+    arm = Arm(ros)
+    with VirtualPort(SketchBoard(), tmp_path / "port", 115200) as port:
+        options = ["--ros-args", "-p", f"port:={port.path}", "-p", "enable_simulated:=true"]
+        driver = ros.run([sys.executable, "-c", ENDLESS_LOADING, *options])
+        arm.until(DriverStatus.ENABLED)
+        slow = arm.send(trajectory(2.0, seconds=100))
+        ros.publisher(String, "model", LATCHED).publish(String(data="next.npz"))
+        ros.wait_for(lambda: "loading" in driver.output())
+        ros.cancel(slow)
+        assert ros.finish(slow).status == GoalStatus.STATUS_CANCELED
+        ros.publisher(JointTrajectory, "joint_trajectory").publish(trajectory(0.1))
+        arm.elbow_passes(lambda angle: angle == 0.1)
+
+        replayed = trajectory(1.0, seconds=1)
+        replayed.header.stamp.sec = arm.states[-1].header.stamp.sec - 60
+        assert "s ago" in arm.move(replayed).message
 
 
 def test_a_bad_servo_map_is_one_line(ros, tmp_path):

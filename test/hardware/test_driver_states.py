@@ -107,6 +107,31 @@ def test_a_reversal_blends_and_ends_the_first_move():
     assert np.degrees(np.abs(np.diff(angles, 2)).max()) / 0.02**2 <= 180.01
 
 
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda driver: (driver.stop(), driver.enable()),
+        lambda driver: (driver.limp(), driver.enable(at_park=True)),
+        lambda driver: driver.cancel(),
+        lambda driver: driver.move(to(wrist=10)),
+    ],
+)
+def test_a_command_that_is_overtaken_while_it_is_planned_never_starts(meanwhile):
+    bench = Bench()
+    mover = bench.driver.mover
+
+    def slow_plan(*arguments):
+        del mover.plan
+        meanwhile(bench.driver)
+        return mover.plan(*arguments)
+
+    mover.plan = slow_plan
+    with pytest.raises(InputError, match="pre-empted"):
+        bench.driver.move(to(elbow=90))
+    bench.tick(20)
+    assert bench.board.pulses[3] == PARK_PULSES[3]
+
+
 def test_a_100_hz_stream_is_followed_smoothly():
     bench, rows = Bench(), []
     for step in range(800):
