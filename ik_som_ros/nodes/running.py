@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import signal
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import rclpy
-from rclpy.executors import Executor, MultiThreadedExecutor, SingleThreadedExecutor
+from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -31,13 +32,6 @@ def single_threaded(node: Node) -> list[Executor]:
     return [executor]
 
 
-def multi_threaded(node: Node) -> list[Executor]:
-    """For nodes whose callbacks block. It costs several times the CPU of ``single_threaded``."""
-    executor = MultiThreadedExecutor(num_threads=4, context=node.context)
-    executor.add_node(node)
-    return [executor]
-
-
 def run_node(
     create: Callable[[], Node],
     executors: Callable[..., Iterable[Executor]] = single_threaded,
@@ -50,7 +44,8 @@ def run_node(
     An ``IkSomError`` from ``create`` is printed as one line, and the process exits with 2.
     """
     for number in _STOP_SIGNALS:
-        signal.signal(number, lambda *_: stopping.set())
+        # Not from the handler itself, which may have interrupted this thread while it held the event's lock.
+        signal.signal(number, lambda *_: _thread.start_new_thread(stopping.set, ()))
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:

@@ -80,3 +80,19 @@ def test_a_signal_ends_a_node_cleanly(ros, number):
     ros.call(Trigger, "show")
     assert process.stop(number) == 0
     assert process.output() == "ROS works while ending: True\n"
+
+
+def test_a_signal_ends_a_node_whose_main_thread_is_inside_the_stopping_event(ros):
+    """As when Ctrl-C comes twice, once from the terminal and once from `ros2 launch`."""
+    signalled = """
+import signal
+from ik_som_ros.nodes.running import stopping
+
+def create():
+    with stopping._cond:
+        signal.raise_signal(signal.SIGINT)
+    return Sample()
+
+run_node(create)
+"""
+    assert ros.run([sys.executable, "-c", PROGRAM.replace("run_node(Sample)", signalled)]).wait(20) == 0
