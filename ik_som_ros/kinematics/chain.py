@@ -43,21 +43,23 @@ class Chain:
         check_limits(self.joint_names, self.lower, self.upper)
         if not n <= m <= MAX_AXES:
             raise InputError(f"the chain has {m} moving joints with its mimics; the limit is {MAX_AXES}")
-        shapes = {
-            "origins": (m + 1, 4, 4),
-            "prismatic": (m,),
-            "variables": (m,),
-            "curves": (m, 4),
-            "moments": (m, 3),
-            "compliance": (m,),
-            "gravity": (3,),
+        layout = {
+            "origins": (float, (m + 1, 4, 4)),
+            "prismatic": (bool, (m,)),
+            "variables": (int, (m,)),
+            "curves": (float, (m, 4)),
+            "moments": (float, (m, 3)),
+            "compliance": (float, (m,)),
+            "gravity": (float, (3,)),
         }
-        for name, shape in shapes.items():
-            values = getattr(self, name)
-            if np.shape(values) != shape or not (np.abs(values) < MAX_ANGLE).all():
-                raise InputError(f"the chain's {name} must be ordinary finite numbers, of shape {shape}")
+        for name, (kind, shape) in layout.items():
+            values = np.asarray(getattr(self, name))
+            if (values.dtype, values.shape) != (kind, shape) or not (np.abs(values) < MAX_ANGLE).all():
+                raise InputError(f"the chain's {name} must be ordinary {kind.__name__}s, of shape {shape}")
         if set(self.variables.tolist()) != set(range(n)):
             raise InputError("each of the chain's joints must drive an axis, and each axis have a joint")
+        for j in self.variables[self.prismatic & np.isinf(self.upper)[self.variables]]:
+            raise InputError(f"joint {self.joint_names[j]} drives a slide, so it needs limits")
 
     @classmethod
     def rigid(cls, joint_names: tuple[str, ...], origins: Array, **fields: Any) -> Chain:

@@ -76,8 +76,8 @@ def _array(archive: zipfile.ZipFile, name: str) -> Any:
         array = np.lib.format.read_array(entry, allow_pickle=False)
         if entry.read(1):  # reading to the end is also what makes zipfile check the CRC
             raise ModelError(f"{name} is longer than it says")
-    if array.dtype.kind not in "biuf":
-        raise ModelError(f"{name} does not hold numbers")
+    if array.dtype.kind not in "biu" and array.dtype not in (np.float32, np.float64):
+        raise ModelError(f"{name} does not hold ordinary numbers")
     return np.asarray(array, order="C")
 
 

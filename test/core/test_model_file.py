@@ -1,5 +1,6 @@
 import json
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,14 @@ from ik_som_ros.solver import Solver
 VERSION_1 = Path(__file__).parents[1] / "data" / "model_v1.npz"
 
 
-def rewritten(folder, change):
-    with np.load(VERSION_1) as file:
-        arrays = dict(file)
+@cache
+def contents(path):
+    with np.load(path) as file:
+        return dict(file)
+
+
+def rewritten(folder, change, source=VERSION_1):
+    arrays = dict(contents(source))
     header = json.loads(arrays["header"].tobytes())
     change(arrays, header)
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -94,7 +100,24 @@ def test_no_damaged_array_reaches_a_kernel(tmp_path, damage):
         rewritten(tmp_path, lambda stored, _, n=name: stored.update({n: damage(stored[n])}))
         for name in arrays
     )
-    assert not all(works_or_is_refused(path) for path in paths)
+    assert False in [works_or_is_refused(path) for path in paths]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("chain.prismatic", float),
+        ("chain.prismatic", int),
+        ("chain.variables", float),
+        ("chain.curves", bool),
+    ],
+)
+def test_an_array_of_the_wrong_type_is_refused(tmp_path, name, kind):
+    def change(arrays, header):
+        arrays[name], header["content"]["obstacles"] = arrays[name].astype(kind), None
+
+    with pytest.raises(ModelError, match=name.partition(".")[2]):
+        Model.load(rewritten(tmp_path, change))
 
 
 @pytest.mark.parametrize("value", [None, "x", -1, float("nan"), [], {}, 1e300])
@@ -113,7 +136,7 @@ def test_no_damaged_header_reaches_a_kernel(tmp_path, value):
     with np.load(VERSION_1) as file:
         header = json.loads(file["header"].tobytes())
     paths = (rewritten(tmp_path, lambda _, stored, p=place: put(stored, p)) for place in places(header))
-    assert not all(works_or_is_refused(path) for path in paths)
+    assert False in [works_or_is_refused(path) for path in paths]
 
 
 def test_flipped_bits_and_cut_files(tmp_path):
