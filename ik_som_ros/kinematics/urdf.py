@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers.expat import ExpatError, ParserCreate
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ik_som_ros.kernels.records import MAX_ANGLE, Array
 from ik_som_ros.kinematics.chain import Chain, z_onto
 
 MAX_URDF_BYTES = 20_000_000
+MAX_URDF_JOINTS = 2000  # in the whole file, fixed ones included
 MOVING = ("revolute", "continuous", "prismatic")
 
 
@@ -20,9 +22,9 @@ def read_robot(path: PathLike) -> Element:
     """The ``<robot>`` element of a URDF, with any xacro expanded."""
     path = check_file(path, MAX_URDF_BYTES)
     try:
-        content = path.read_bytes().lstrip()
-        robot = fromstring(_expand(path) if b"xmlns:xacro" in content and _has_macros(content) else content)
-    except (ParseError, OSError, LookupError, ValueError) as error:
+        robot = _parse(path.read_bytes().lstrip())
+        robot = _parse(_expand(path)) if _has_macros(robot) else robot
+    except (ExpatError, OSError, LookupError, ValueError) as error:
         raise InputError(f"{path}: not a readable URDF: {error}") from error
     if robot.tag != "robot":
         raise InputError(f"{path}: not a URDF: its top element is <{robot.tag}>, not <robot>")
@@ -38,8 +40,19 @@ def read_chain(path: PathLike, base: str | None = None, tip: str | None = None) 
         raise InputError(f"{path}: {error}") from error
 
 
-def _has_macros(content: bytes) -> bool:
-    return any(mark in content for mark in (b"<xacro:", b"${", b"$("))
+def _parse(content: bytes | str) -> Element:
+    """Without namespaces, like ROS's own parser: URDFs in use have default ones, and undeclared prefixes."""
+    parser, tree = ParserCreate(), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end
+    parser.CharacterDataHandler = tree.data
+    parser.Parse(content, True)
+    return tree.close()
+
+
+def _has_macros(robot: Element) -> bool:
+    values = (value for element in robot.iter() for value in element.attrib.values())
+    expressions = "xmlns:xacro" in robot.attrib and any("${" in value or "$(" in value for value in values)
+    return expressions or any(element.tag.startswith("xacro:") for element in robot.iter())
 
 
 def _expand(path: Path) -> str:
@@ -100,7 +113,7 @@ def _limits(joint: Element) -> tuple[float, float]:
         raise InputError(f"joint {name} needs <limit lower upper>, or the type continuous")
     # Some makers' files give the two the other way round.
     lower, upper = sorted(float(_numbers(joint, "limit", side, "0")[0]) for side in ("lower", "upper"))
-    if joint.get("type") == "revolute" and max(-lower, upper) >= 30 and max(-lower, upper) <= 360:
+    if joint.get("type") == "revolute" and 30 <= max(-lower, upper) <= 360:
         raise InputError(f"joint {name}: limits {lower:g} to {upper:g} look like degrees; URDF takes radians")
     return (
         (-np.inf, np.inf) if joint.get("type") == "revolute" and upper - lower > MAX_ANGLE else (lower, upper)
@@ -168,6 +181,8 @@ def _leader(joint: Element, by_name: dict[str, Element]) -> tuple[str, float, fl
 
 def _build(robot: Element, base: str | None, tip: str | None) -> Chain:
     joints = robot.findall("joint")
+    if len(joints) > MAX_URDF_JOINTS:
+        raise InputError(f"{len(joints)} joints are over the limit of {MAX_URDF_JOINTS} a file")
     by_name = {joint.get("name", ""): joint for joint in joints}
     if len(by_name) != len(joints) or "" in by_name:
         raise InputError("each joint needs a name of its own")

@@ -74,6 +74,20 @@ def test_xacro_is_expanded(tmp_path):
         chain_of(text.replace("2*l", "missing"), tmp_path)
 
 
+@pytest.mark.parametrize(
+    "start",
+    ['<robot name="arm" xmlns="http://www.ros.org">', '<robot name="arm"><gazebo><sensor:ray/></gazebo>'],
+)
+def test_namespaces_play_no_part_as_in_urdfdom(tmp_path, start):
+    chain = chain_of(planar_arm().replace('<robot name="arm">', start), tmp_path)
+    assert_matches_pinocchio(planar_arm(), chain)
+
+
+def test_a_macro_is_never_passed_over(tmp_path):
+    with pytest.raises(InputError, match="xacro"):
+        chain_of(planar_arm().replace("</robot>", "<xacro:hand/></robot>"), tmp_path)
+
+
 def extra_joint(parent, child):
     element = f'<joint name="x" type="fixed"><parent link="{parent}"/><child link="{child}"/></joint>'
     return planar_arm().replace("</robot>", element + "</robot>")
@@ -99,6 +113,15 @@ def extra_joint(parent, child):
         (planar_arm(j2={"extra": '<mimic joint="gone"/>'}), {}, "j2 mimics gone"),
         (planar_arm().replace('"0 0 1"', '"0 0 0"'), {}, "j1.*direction"),
         (random_arm(0, 13), {}, "13 joints.*12"),
+        (urdf([joint("0 0 0.1", "0 0 1")] * 2000), {}, "2001 joints.*2000"),
+        (
+            urdf([joint("0 0 0", "0 0 1", 0, 1, "prismatic", extra='<mimic joint="screw"/>')]).replace(
+                "</robot>",
+                '<joint name="screw" type="continuous"><parent link="l0"/><child link="n"/></joint></robot>',
+            ),
+            {"tip": "tip"},
+            "screw drives a slide.*limits",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
