@@ -59,7 +59,16 @@ def read_yaml(path: PathLike) -> dict[str, Any]:
     """Read a YAML file whose top level is a mapping. A key given twice is refused, not overwritten."""
     import yaml
 
+    sizes: dict[Any, int] = {}
+
     class Loader(yaml.SafeLoader):
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            node = super().compose_node(parent, index)
+            sizes[parent] = sizes.get(parent, 1) + sizes.get(node, 1)
+            if sizes[parent] > MAX_YAML_BYTES:
+                raise ValueError("its aliases expand past the limit of size")
+            return node
+
         def compose_mapping_node(self, anchor: Any) -> Any:
             node, seen = super().compose_mapping_node(anchor), set()
             for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):

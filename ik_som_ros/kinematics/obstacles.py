@@ -81,8 +81,10 @@ def _named(content: dict[str, Any], key: str) -> dict[Any, Any]:
 
 
 def _metres(value: Any, what: str, shape: tuple[int, ...]) -> Array:
-    flat = not isinstance(value, list) or not any(isinstance(item, list | dict) for item in value)
-    values = numbers(value, what) if flat else np.array([])
+    # YAML's yes and no would pass for 1 and 0.
+    items = value if isinstance(value, list) else [value]
+    plain = not any(isinstance(item, list | dict | bool) for item in items)
+    values = numbers(value, what) if plain else np.array([])
     if values.shape != shape or not np.isfinite(values).all():
         raise InputError(f"{what} must be {'[x, y, z]' if shape else 'one number'}, finite and in metres")
     if np.abs(values).max() > MAX_METRES:

@@ -129,6 +129,13 @@ def test_the_shipped_arm_cannot_hit_its_torso(arm_chain):
         ("flor: 0", "unknown key flor"),
         ("version: 2", "version 2"),
         ("floor: .nan", "floor.*finite"),
+        ("floor: no", "floor must be one number"),
+        ("boxes: {desk: {min: [0, 0, 0], max: [1, 1, on]}}", "max of box desk"),
+        pytest.param(
+            "floor:\n  a0: &a0 [0]\n" + "".join(f"  a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(20)),
+            "aliases",
+            id="aliases",
+        ),
         ("floor: -750", "millimetres"),
         ("link_radius: 20", "in metres"),
         ("boxes: {desk: {min: [0, 0], max: [1, 1, 1]}}", "min of box desk"),
