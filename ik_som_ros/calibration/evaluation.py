@@ -109,4 +109,4 @@ def _landing_errors(model: Model, pairs: Samples) -> np.ndarray:
     with threadpool_limits(1):
         arm, solver = grow(pairs, None).fit.chain, Solver(model)
     targets = arm.fingertips(pairs.joints)
-    return np.linalg.norm(arm.fingertips([solver.estimate(target) for target in targets]) - targets, axis=1)
+    return np.linalg.norm(arm.fingertips(solver.solve_many(targets, refine=False).joints) - targets, axis=1)

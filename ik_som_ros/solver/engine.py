@@ -14,7 +14,7 @@ from numpy import empty
 from ik_som_ros.errors import InputError
 from ik_som_ros.kernels.jit import Function, entry_point
 from ik_som_ros.kernels.records import ANY_CODE, BAD_POINT, REACH, Array
-from ik_som_ros.kernels.requests import RAW, SEEDED, solve_rows
+from ik_som_ros.kernels.requests import BEST_EFFORT, RAW, SEEDED, solve_rows
 from ik_som_ros.kinematics.codes import Codes
 from ik_som_ros.models.model import Model
 from ik_som_ros.solver import requests
@@ -24,6 +24,7 @@ from ik_som_ros.solver.tables import lay_out
 TOLERANCE = 1e-5
 ANGLE_TOLERANCE = 1e-4
 ROWS_A_TASK = 2048
+MAX_THREADS = 1024
 
 
 class Engine:
@@ -73,7 +74,7 @@ class Engine:
         settings = (self._check_code(code, refine), *requests.tolerances(tolerance, angle_tolerance), as_path)
         if options & RAW:
             options &= ~SEEDED
-        if model.network and options & ~RAW == REACH:
+        if model.network and options & ~(RAW | BEST_EFFORT) == REACH:
             joints, options = self._from_network(goals, code), options | SEEDED
 
         outcomes = empty((count, 3))
@@ -98,6 +99,8 @@ class Engine:
 
         cores = os.sched_getaffinity(0)
         threads = threads or len(cores)
+        if threads not in range(1, MAX_THREADS + 1):
+            raise InputError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}")
         size = max(ROWS_A_TASK, len(goals) // (8 * threads))
         # Left alone, Linux often keeps new threads on one core for longer than a batch lasts.
         places = cycle([{core} for core in cores] if threads >= len(cores) else [cores])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -39,13 +40,13 @@ def check_finger(model: Model, goal: str) -> None:
 
 def goal_rows(goal: str, points: Any, direction: Any, orientation: Any, many: bool) -> Array:
     """Rows of x, y, z, then the direction or quaternion that the goal needs. One may serve all points."""
+    if (count := length_hint(points)) > MAX_BATCH:
+        raise InputError(f"{count} targets are over the limit of {MAX_BATCH}")
     rows = numbers(points, "the targets" if many else "the target")
     rows = rows.reshape(0, 3) if many and rows.shape == (0,) else rows
     if rows.shape[many:] != (3,):
         raise InputError(f"expected {'rows of ' * many}x, y, z, not shape {rows.shape}")
     rows = rows.reshape(-1, 3)
-    if len(rows) > MAX_BATCH:
-        raise InputError(f"{len(rows)} targets are over the limit of {MAX_BATCH}")
     for name, values, owner, width in (
         ("direction", direction, "along", 3),
         ("orientation", orientation, "pose", 4),
@@ -134,4 +135,6 @@ def line_points(start: Any, end: Any, step: float) -> Array:
     pieces = np.linalg.norm(ends[1] - ends[0]) / step if step > 0 else np.nan
     if not pieces < MAX_BATCH:
         raise InputError(f"a line needs finite ends, and a positive step that gives under {MAX_BATCH} points")
-    return np.linspace(ends[0], ends[1], int(np.ceil(pieces - 1e-9)) + 1)
+    return np.linspace(
+        ends[0], ends[1], max(int(np.ceil(pieces - 1e-9)), int((ends[0] != ends[1]).any())) + 1
+    )

@@ -205,7 +205,10 @@ class Solver:
 
     def code(self, joints: ArrayLike) -> int:
         """The configuration code λ of one posture."""
-        return int(self._context.codes.code(self._chain("a configuration code").postures(joints))[0])
+        postures = self._chain("a configuration code").postures(joints)
+        if len(postures) != 1:
+            raise InputError(f"code takes one posture, not {len(postures)}")
+        return int(self._context.codes.code(postures)[0])
 
     def _chain(self, need: str) -> Chain:
         if self.model.chain is None:

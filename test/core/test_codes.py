@@ -50,3 +50,8 @@ def test_a_code_that_cannot_meet_the_goal_is_blamed(planar):
 def test_an_unknown_code_lists_the_known(planar):
     with pytest.raises(InputError, match="0, 2, 4, 6"):
         planar.solve((0.3, 0, 0.1), code=1)
+
+
+def test_the_code_of_several_postures_is_not_that_of_the_first(planar):
+    with pytest.raises(InputError, match="one posture, not 2"):
+        planar.code([UP, DOWN])

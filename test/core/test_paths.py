@@ -78,3 +78,9 @@ def test_bad_paths(planar):
         planar.line((0, 0, 0), (1, 0, 0), step=1e-12)
     with pytest.raises(InputError, match="degrees"):
         planar.path([(0.3, 0, 0.1)], seed=(0, -60, 120, -60, 0))
+
+
+@pytest.mark.parametrize("step", [1.0, 1e12, np.inf])
+def test_a_line_arrives_whatever_its_step(planar, step):
+    path = planar.line((0.3, 0, 0.1), (0.3, 0.01, 0.1), step=step)
+    np.testing.assert_allclose(planar.fingertip(path.joints[-1]), (0.3, 0.01, 0.1), atol=1e-5)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sample_arms import DOWN, PUBLISHED, SMALL, UP, planar_arm, postures, random_arm, solver_of, true_tips
 
+from ik_som_ros.errors import InputError
 from ik_som_ros.kinematics.urdf import read_chain
 from ik_som_ros.models.training import train_from_chain
 from ik_som_ros.solver import Solver
@@ -195,3 +196,14 @@ def test_without_numba_the_same_source_runs_and_says_so(planar, tmp_path):
     np.testing.assert_allclose(
         np.array(done.stdout.split(), float), planar.reach((0.25, 0.1, 0.15)).joints, atol=1e-6
     )
+
+
+def test_an_oversize_batch_is_refused_before_it_is_copied(planar):
+    with pytest.raises(InputError, match="over the limit of 10000000"):
+        planar.reach_many(np.broadcast_to((0.3, 0.0, 0.1), (10**14, 3)))
+
+
+@pytest.mark.parametrize("threads", [-1, 1.5, 10**6])
+def test_a_bad_number_of_threads_is_named(planar, threads):
+    with pytest.raises(InputError, match=f"threads.*{threads}"):
+        planar.solve_many(np.tile((0.3, 0.0, 0.1), (5000, 1)), threads=threads)

@@ -67,6 +67,9 @@ def test_the_solver_serves_it_raw_and_refined(model):
     for code in (0, 1):
         raw, refined = solver.solve(point, code=code, refine=False), solver.solve(point, code=code)
         assert np.array_equal(raw.joints, model.network.predict(np.array([point]), np.array([code]))[0])
+        assert np.array_equal(
+            solver.solve(point, code=code, refine=False, best_effort=True).joints, raw.joints
+        )
         assert raw.usable and not raw.ok and refined.ok
         assert raw.code == refined.code == code
         assert np.abs(raw.joints - refined.joints).max() < 0.1
