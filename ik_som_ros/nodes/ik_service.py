@@ -25,7 +25,7 @@ from ik_som_ros.nodes.answers import Answers, refuse
 from ik_som_ros.nodes.blocking import offloaded
 from ik_som_ros.nodes.frames import Frames
 from ik_som_ros.nodes.markers import Markers
-from ik_som_ros.nodes.model_keeper import Kept, ModelKeeper
+from ik_som_ros.nodes.model_keeper import Kept, ModelKeeper, compile_elsewhere
 from ik_som_ros.nodes.moveit_adapter import ComputeIk
 from ik_som_ros.nodes.parameters import declare_settings, described
 from ik_som_ros.nodes.posture import Posture
@@ -58,6 +58,7 @@ class IkService(Node):
         self._path_topic = self.create_publisher(String, "model", LATCHED)
         self._info_topic = self.create_publisher(ModelInfo, "model_info", LATCHED)
         self._changer = ThreadPoolExecutor(1)
+        compile_elsewhere(settings.model)
         self._keeper = ModelKeeper(self._serve)
         try:
             self._keeper.start(settings.model or self._shipped_model())

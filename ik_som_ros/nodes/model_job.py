@@ -1,6 +1,6 @@
 """The IK node's child process: it learns or vets a model, so that the node neither stalls nor crashes.
 
-It takes a job as JSON, and prints its verdict as JSON.
+It takes a job's name and its arguments as JSON, and prints its verdict as JSON.
 """
 
 from __future__ import annotations
@@ -16,6 +16,13 @@ from ik_som_ros.errors import IkSomError
 from ik_som_ros.models.model import Model
 from ik_som_ros.nodes.processes import end_with_parent
 from ik_som_ros.solver import Solver
+
+
+def warm_up(model: str) -> dict[str, Any]:
+    from ik_som_ros.models.training import shipped_model_path
+
+    Solver.load(model or shipped_model_path()).warm_up()
+    return {"ok": True}
 
 
 def vet(candidate: str, serving: str, force: bool = False) -> dict[str, Any]:
@@ -52,9 +59,9 @@ def learn(candidate: str, serving: str, samples: str, report: str) -> dict[str, 
 def main() -> None:
     end_with_parent()
     os.nice(5)
-    job = json.loads(sys.argv[1])
+    jobs: dict[str, Any] = {"warm_up": warm_up, "vet": vet, "learn": learn}
     try:
-        verdict = (learn if "samples" in job else vet)(**job)
+        verdict = jobs[sys.argv[1]](**json.loads(sys.argv[2]))
     except IkSomError as error:
         verdict = {"ok": False, "message": str(error)}
     print(json.dumps(verdict))

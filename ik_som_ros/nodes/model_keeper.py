@@ -19,6 +19,8 @@ from typing import Any
 
 from ik_som_ros.errors import IkSomError, InputError
 from ik_som_ros.files import atomic_write, check_file
+from ik_som_ros.kernels.jit import COMPILED
+from ik_som_ros.kernels.requests import solve_rows
 from ik_som_ros.models.archive import MAX_BYTES
 from ik_som_ros.nodes.processes import return_free_memory
 from ik_som_ros.nodes.running import stopping
@@ -61,7 +63,7 @@ class ModelKeeper:
     def load(self, path: str, force: bool) -> dict[str, Any]:
         with self._candidate(path) as kept:
             _copy(kept)
-            verdict = self._job(kept, force=force)
+            verdict = self._job("vet", kept, force=force)
             if verdict["ok"]:
                 self._adopt(kept)
             return verdict
@@ -73,7 +75,7 @@ class ModelKeeper:
         if report:
             _check_destination(report, ".html")
         with self._candidate(output) as kept:
-            verdict = self._job(kept, samples=samples, report=report)
+            verdict = self._job("learn", kept, samples=samples, report=report)
             if verdict["ok"]:
                 with atomic_write(kept.source) as file:
                     file.write(kept.copy.read_bytes())
@@ -112,14 +114,22 @@ class ModelKeeper:
         self._serve(solver, kept)
         return_free_memory()
 
-    def _job(self, kept: Kept, **job: Any) -> dict[str, Any]:
-        job |= {"candidate": str(kept.copy), "serving": str(self._history[-1].copy)}
-        command = [sys.executable, "-m", "ik_som_ros.nodes.model_job", json.dumps(job)]
-        verdict: dict[str, Any] = json.loads(_last_line_of(command))
+    def _job(self, name: str, kept: Kept, **job: Any) -> dict[str, Any]:
+        verdict = _in_child(name, candidate=str(kept.copy), serving=str(self._history[-1].copy), **job)
         return verdict | {"message": _reworded(verdict["message"], kept)}
 
 
-def _last_line_of(command: list[str]) -> str:
+def compile_elsewhere(model: str) -> None:
+    """Fill an empty kernel cache from a child, as the compiler never gives back the memory that it takes."""
+    kernel: Any = solve_rows
+    if COMPILED and not any(Path(kernel.stats.cache_path).glob("*solve_rows*.nbi")):
+        with suppress(IkSomError):  # The node's own attempt will meet the same fault, and name it.
+            _in_child("warm_up", model=model)
+
+
+def _in_child(name: str, **job: Any) -> dict[str, Any]:
+    """The verdict of one of ``model_job``'s jobs."""
+    command = [sys.executable, "-m", "ik_som_ros.nodes.model_job", name, json.dumps(job)]
     deadline = time.monotonic() + JOB_TIMEOUT_S
     # One BLAS thread, so that a core is left for requests.
     environment = {"OMP_NUM_THREADS": "1", **os.environ}
@@ -129,7 +139,7 @@ def _last_line_of(command: list[str]) -> str:
                 printed = child.communicate(timeout=0.1)[0]
                 if child.returncode:
                     raise IkSomError(f"the job on the model ended with code {child.returncode}; see the log")
-                return printed.splitlines()[-1]
+                return json.loads(printed.splitlines()[-1])
         child.kill()
     raise IkSomError("the node is ending" if stopping.is_set() else f"gave up after {JOB_TIMEOUT_S:g} s")
 
