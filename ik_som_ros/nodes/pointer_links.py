@@ -52,6 +52,10 @@ class IkLink:
         """False only for a model from pairs that named no frame."""
         return self._model is None or bool(self._model[0].frame)
 
+    @property
+    def discovered(self) -> bool:
+        return self._model is not None and self._single.service_is_ready() and self._path.service_is_ready()
+
     def model(self) -> tuple[Any, Frames]:
         if self._model is None or not self._single.service_is_ready():
             raise NotDone("no_ik_service", f"the IK node is not serving {self._single.service_name}")
@@ -83,6 +87,13 @@ class ArmLink:
 
     def _on_status(self, status: Any) -> None:
         self._status = status
+
+    @property
+    def discovered(self) -> bool:
+        """Whether all that a running driver offers has been found. A disabled one may publish no angles."""
+        if self._status is None or not self._mover.server_is_ready():
+            return False
+        return self._status.state != DriverStatus.ENABLED or bool(self._posture.angles)
 
     def posture(self, info: Any) -> np.ndarray:
         """Where the model's joints are. Raises NotDone unless the driver would move them as expected."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +15,12 @@ from geometry_msgs.msg import Quaternion, Vector3
 from ik_som_ros.action import PointAt
 from ik_som_ros.nodes.fingertip_watch import FingertipWatch
 from ik_som_ros.nodes.frames import as_point, moved, reoriented, turned, xyz, xyzw
-from ik_som_ros.nodes.pointer_links import ArmLink, IkLink, NotDone
+from ik_som_ros.nodes.pointer_links import POLL_S, ArmLink, IkLink, NotDone
 from ik_som_ros.nodes.tf_adapter import TransformError
 from ik_som_ros.srv import SolveIk, SolveIkPath
 
 LINE_SPACING = 0.005  # m
+DISCOVERY_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Pointing:
     def _point(self) -> None:
         goal = self._goal
         self._stage("solving")
+        self._await_discovery()
         self._info, self._frames = self._rig.ik.model()
         self._check_request()
         # Transformed once, so that the corrections go to the place that was meant.
@@ -73,6 +76,13 @@ class Pointing:
         self._move("moving", solve(points, options))
         if goal.measure or goal.corrections:
             self._correct(points[-1])
+
+    def _await_discovery(self) -> None:
+        """A client may find a node that has just started before we do. No goal waits for `enable`."""
+        deadline = time.monotonic() + DISCOVERY_S
+        while not (self._rig.ik.discovered and self._rig.arm.discovered) and time.monotonic() < deadline:
+            self._check_interruption()
+            time.sleep(POLL_S)
 
     def _check_request(self) -> None:
         """Refuse before moving what would fail only afterwards."""
