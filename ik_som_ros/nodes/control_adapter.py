@@ -11,11 +11,12 @@ from control_msgs.action import FollowJointTrajectory
 from rclpy.action import GoalResponse
 from rclpy.duration import Duration
 
+from ik_som_ros.collection.clocks import seconds
 from ik_som_ros.errors import IkSomError, InputError
 from ik_som_ros.hardware.commands import checked
 from ik_som_ros.hardware.driver import Driver
 from ik_som_ros.hardware.mover import Move
-from ik_som_ros.nodes.move_actions import MoveGoals, seconds
+from ik_som_ros.nodes.move_actions import MoveGoals
 
 Result = FollowJointTrajectory.Result
 

@@ -12,6 +12,7 @@ from rclpy.executors import Executor
 from rclpy.node import Node
 
 from ik_som_ros.action import MoveJoints
+from ik_som_ros.collection.clocks import seconds
 from ik_som_ros.errors import IkSomError, InputError
 from ik_som_ros.hardware.commands import Trajectory, check_size
 from ik_som_ros.hardware.mover import Move
@@ -20,10 +21,6 @@ from ik_som_ros.nodes.blocking import offloaded
 FEEDBACK_SECONDS = 0.1
 STALE_SECONDS = 1.0
 KEEP_RESULT_SECONDS = 20  # Every status message lists every kept goal.
-
-
-def seconds(stamp: Any) -> float:
-    return stamp.sec + 1e-9 * stamp.nanosec
 
 
 def trajectory_from(message: Any, now: float) -> Trajectory:

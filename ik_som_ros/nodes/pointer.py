@@ -15,9 +15,9 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.time import Time
 
 from ik_som_ros.action import PointAt
+from ik_som_ros.collection.clocks import seconds
 from ik_som_ros.errors import IkSomError, InputError
 from ik_som_ros.nodes.blocking import offloaded
 from ik_som_ros.nodes.fingertip_watch import FingertipWatch, WatchSettings
@@ -132,8 +132,8 @@ class Pointer(Node):
 
     def _deadline(self, target: Any) -> float | None:
         """When, on the monotonic clock, a target from a topic goes stale; None if it is unfit already."""
-        stamp, limit = Time.from_msg(target.header.stamp).nanoseconds, self._settings.max_target_age
-        age = (self.get_clock().now().nanoseconds - stamp) / 1e9 if stamp else 0.0
+        stamp, limit = seconds(target.header.stamp), self._settings.max_target_age
+        age = self.get_clock().now().nanoseconds / 1e9 - stamp if stamp else 0.0
         if not target.header.frame_id and self._rig.ik.has_frame:
             self._skip("it names no frame")
         elif abs(age) > limit:

@@ -67,6 +67,10 @@ class Transforms:
 
         A fresh stamp is usually just ahead of TF, so this waits for it, while another thread spins the node.
         """
+        if stamp.sec < 0:
+            raise TransformError(
+                f"no transform from '{child}' to '{parent}' at the negative time {stamp.sec} s"
+            )
         wanted = Time.from_msg(stamp)
         deadline = time.monotonic() + self._max_age
         while True:

@@ -73,6 +73,7 @@ def test_a_moving_frame_is_taken_at_the_targets_stamp_until_it_goes_stale(ros, t
 
     assert np.allclose(tip(ros.wait_for(halfway).solution.position), np.add(NEAR, (0, 0, 0.05)), atol=1e-4)
     assert solve(ros, NEAR, "cart", stamp=now(ros, ago=100)).status == "no_transform"
+    assert solve(ros, NEAR, "cart", stamp=type(now(ros))(sec=-1)).status == "no_transform"
     ros.wait_for(lambda: "stale" in solve(ros, NEAR, "cart").message)
 
 
