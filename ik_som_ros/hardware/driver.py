@@ -19,6 +19,7 @@ from ik_som_ros.hardware.servos import ServoMap
 
 WIRE_LOAD = 0.85  # the share of a period that one update may spend on the wire
 LONGEST_STEP = 1.5  # periods: after a stall the move goes on from where it was, and does not catch up
+STALL_SECONDS = 0.15  # an update this late finds the arm at rest
 RETRY_SECONDS = 0.5
 POLL_SECONDS = 0.1
 
@@ -175,7 +176,7 @@ class Driver:
                 commanded = self.mover.advance(self._step(link.wire.now()))
                 controller.send(takeover.pulses_of(commanded, self.servo_map))
             if link.errors > errors and self.mover.move:  # A step that arrived late starts the clock anew.
-                self._last_step = link.wire.now()
+                self._step(link.wire.now())
         angles = measured or commanded
         self.mover.settle(angles)
         self.status = Status(State.ENABLED, "enabled", angles, self.mover.move is not None, commanded)
@@ -185,7 +186,11 @@ class Driver:
     def _step(self, now: float) -> float:
         """How many seconds of the move this update covers."""
         last, self._last_step = self._last_step, now if self.mover.move else None
-        return self.period if last is None else min(max(now - last, 0.0), LONGEST_STEP * self.period)
+        seconds = self.period if last is None else max(now - last, 0.0)
+        if seconds > self.period + STALL_SECONDS:
+            self.mover.stall()
+            return self.period
+        return min(seconds, LONGEST_STEP * self.period)
 
     def _disable(self) -> None:
         self.mover.place(self.mover.position, "stopped")

@@ -40,6 +40,7 @@ class Move:
         self.duration = sum(curve.duration for curve in curves)
         self.elapsed = 0.0
         self.done, self.ok, self.message = False, False, ""
+        self.pace = 1.0  # of its own clock; below one while it regains speed after a stall
         self.interruption = ""  # why it is braking short of its target
 
     @property
@@ -119,10 +120,19 @@ class Mover:
         self.place(self.position, reason)
 
     def advance(self, seconds: float) -> list[float]:
-        if self._running:
-            self._running.elapsed += seconds
-            self.position, self.velocity = self._running.at(self._running.elapsed)
+        if running := self._running:
+            if running.pace < 1:
+                regain = min(a / v for a, v in zip(self._caps.acceleration, self._caps.speed, strict=True))
+                running.pace = min(running.pace + regain * seconds, 1.0)
+            running.elapsed += running.pace * seconds
+            self.position, velocity = running.at(running.elapsed)
+            self.velocity = [running.pace * speed for speed in velocity]
         return self.position
+
+    def stall(self) -> None:
+        """The arm has stood still for want of updates, so whatever comes next sets off from rest."""
+        if self._running:
+            self._running.pace, self.velocity = 0.0, [0.0] * len(self.velocity)
 
     def settle(self, actual: Sequence[float]) -> None:
         """End the move if its last position has been sent and the arm, at ``actual``, has followed."""

@@ -246,6 +246,28 @@ def test_a_stalled_driver_does_not_catch_up_and_a_long_stall_trips_the_watchdog(
     assert bench.history[-1] == bench.history[-2] and "heard nothing" in move.message
 
 
+@pytest.mark.parametrize("stall", ["process", "link"])
+@pytest.mark.parametrize("stopped", [False, True])
+def test_after_a_stall_the_arm_sets_off_from_rest(stall, stopped):
+    bench, move = moving("arduino")
+    bench.tick(20)
+    if stall == "link":
+        bench.wire.reply_damage.extend([lambda reply: b""] * 4)
+        bench.tick()
+    else:
+        bench.wire.time += 0.5
+    angles = bench.driver.status.angles[:1] * 2
+    bench.tick()
+    angles.append(bench.driver.status.angles[0])
+    if stopped:
+        bench.driver.stop()
+    while not move.done:
+        bench.tick()
+        angles.append(bench.driver.status.angles[0])
+    assert move.ok != stopped and np.degrees(np.abs(np.diff(angles, 2)).max()) / 0.02**2 <= 180.01
+    assert not stopped or math.degrees(angles[-1] - angles[0]) < 0.2
+
+
 @pytest.mark.parametrize("name", soak.MAPS)
 def test_100_000_commands_and_faults_never_pass_a_limit_or_the_speed_cap(name):
     tally = soak.Soak(name, seed=2).run(25_000)
