@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ik_som_ros.kernels.forward import copy_joints, forward
+from ik_som_ros.kernels.forward import copy_joints, fingertip, forward
 from ik_som_ros.kernels.jit import inlined, long_kernel, part, scratch
 from ik_som_ros.kernels.records import WORK, Array, Record
 from ik_som_ros.kernels.vectors import Vector, clamp, column, dot, minus, moved, norm, rotated, store, vector
@@ -62,6 +62,16 @@ def _fence_point(arm: Record, p: Vector) -> Vector:
     return moved(column(arm.fence_frame, 0, 3), rotated(arm.fence_frame, 0, p), 1.0)
 
 
+@inlined
+def _note_surroundings(
+    arm: Record, work: Record, link: int, start: Vector, end: Vector, radius: float
+) -> None:
+    # A link's start is the end of the one before it, or the mounting, which may sit on the floor.
+    _note(work, link * STRIDE + FLOOR, arm.floor + radius - end[2])
+    for b in range(arm.boxes):
+        _note(work, link * STRIDE + FIRST_BOX + b, _depth_in_box(arm.box[b], start, end, radius))
+
+
 @part
 def contact(arm: Record, work: Record) -> int:
     """The first contact of the posture that ``forward`` last saw. ``work.depth`` sums the depths of all."""
@@ -74,10 +84,11 @@ def contact(arm: Record, work: Record) -> int:
         end = moved(start, minus(_fence_point(arm, column(work.frame, a + 1, 3)), start), arm.cover[a])
         store(work.capsule[a, 0], 0, start)
         store(work.capsule[a, 1], 0, end)
-        # A link's start is the end of the one before it, or the mounting, which may sit on the floor.
-        _note(work, a * STRIDE + FLOOR, arm.floor + radius - end[2])
-        for b in range(arm.boxes):
-            _note(work, a * STRIDE + FIRST_BOX + b, _depth_in_box(arm.box[b], start, end, radius))
+        _note_surroundings(arm, work, a, start, end, radius)
+        if a == arm.finger_link:
+            tip = _fence_point(arm, fingertip(arm, work))
+            _note_surroundings(arm, work, a, end, tip, arm.tip_radius)
+            store(work.capsule[a, 1], 0, moved(end, minus(tip, end), 0.5))  # against the arm it stays blunt
     for a in range(arm.axes):
         for b in range(arm.first_rival[a], arm.axes):
             if min(arm.radius[a], arm.radius[b]) >= 0.0:

@@ -64,6 +64,8 @@ ARM = _record(
         ("box", "f8", (MAX_BOXES, 2, 3)),
         ("cover", "f8", MAX_AXES),  # the share of the way to the next frame that the capsule's axis runs
         ("radius", "f8", MAX_AXES),  # negative for a link with no capsule
+        ("finger_link", "i8"),  # the last link with a length, which tapers to the fingertip
+        ("tip_radius", "f8"),
         ("first_rival", "i8", MAX_AXES),  # the nearest later link that this one could hit
         # Seeds
         ("lattice", GRID),

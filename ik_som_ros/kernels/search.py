@@ -40,6 +40,14 @@ SMALL_MOVE = 0.3  # radians: a seed this near its answer may pass through a stra
 NO_STARTS, FEW_STARTS, ALL_STARTS = np.int64(0), np.int64(64), np.int64(2 * POSTURES)
 
 
+@inlined
+def _keep_if_best(arm: Record, work: Record) -> None:
+    cost = weighted_cost(work, ANGLE_WEIGHT * arm.length)
+    if cost < work.best_cost or work.best_cost == math.inf:
+        work.best_cost = cost
+        copy_joints(arm, work.q, work.best)
+
+
 @part
 def attempt(arm: Record, work: Record, code: int, least_gain: float) -> bool:
     """Refine ``work.q`` with the given code. A clear posture that falls short is kept if the best yet."""
@@ -52,10 +60,7 @@ def attempt(arm: Record, work: Record, code: int, least_gain: float) -> bool:
         return False
     if met and (code == ANY_CODE or code_of(arm, work.q) == code):
         return True
-    cost = weighted_cost(work, ANGLE_WEIGHT * arm.length)
-    if cost < work.best_cost:
-        work.best_cost = cost
-        copy_joints(arm, work.q, work.best)
+    _keep_if_best(arm, work)
     return False
 
 
@@ -145,9 +150,11 @@ def begin(work: Record) -> None:
 def _settle(tables: Tables, work: Record, least_gain: float) -> bool:
     """Polish the best posture. Where that fails too, leave the best clear one in ``work.q``."""
     arm = tables.arm[0]
-    if work.best_cost == math.inf:  # every descent ended in an obstacle
-        node_posture(tables, work, work.best)
-    elif least_gain > 0.0:
+    if arm.fenced or work.best_cost == math.inf:  # the good descents may all have ended in an obstacle
+        node_posture(tables, work, work.q)
+        evaluate(arm, work)
+        _keep_if_best(arm, work)
+    if least_gain > 0.0:
         copy_joints(arm, work.best, work.q)
         if attempt(arm, work, work.code, least_gain):
             return True

@@ -16,6 +16,7 @@ from ik_som_ros.kinematics.chain import Chain, numbers
 
 FORMAT_VERSION = 1
 MAX_METRES = 50.0
+TOUCH_M = 1e-4  # how far the fingertip itself may be inside a surface that it touches
 SWEEP_STEP_M = 0.002
 
 
@@ -58,7 +59,7 @@ class Obstacles:
         keys = cls().as_mapping()
         for key in content.keys() - keys:
             raise InputError(f"unknown key {key}; the keys are {', '.join(keys)}")
-        if content.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        if content.get("version", FORMAT_VERSION) not in (FORMAT_VERSION, str(FORMAT_VERSION)):
             raise InputError(
                 f"version {content['version']} is not known; this release reads {FORMAT_VERSION}"
             )
@@ -180,16 +181,17 @@ def _pack(arm: Any, chain: Chain, obstacles: Obstacles, margin: float) -> None:
     lengths = np.linalg.norm(chain.origins[1:, :3, 3], axis=1)
     reached = np.cumsum(lengths)
     radii = np.array([obstacles.radii.get(name, obstacles.link_radius) for name in chain.axis_names])
-    # The last capsule's cap ends at the fingertip, so that the finger can touch down on a surface.
+    # The last capsule stops short and a bare line goes on, so a finger tilted up to 60° can touch down.
     solid = np.flatnonzero(lengths > 0.01 * chain.length)
     last = solid[-1] if len(solid) else m - 1
     arm["cover"] = 1.0
-    arm["cover"][last] = max(1 - radii[last] / max(lengths[last], 1e-9), 0.0)
+    arm["cover"][last] = max(1 - 2 * radii[last] / max(lengths[last], 1e-9), 0.0)
     radii = radii + margin * reached / max(reached[-1], 1e-9)
 
     if len(obstacles.pose) != 16 or not np.isfinite(obstacles.pose).all():
         raise InputError("the obstacles' pose is not a 4 × 4 transform")
     arm["fenced"] = True
+    arm["finger_link"], arm["tip_radius"] = last, margin - TOUCH_M
     arm["fence_frame"] = np.linalg.inv(np.reshape(obstacles.pose, (4, 4)))[:3]
     arm["floor"] = -np.inf if obstacles.floor is None else obstacles.floor
     arm["boxes"] = len(obstacles.boxes)

@@ -23,15 +23,20 @@ def room_left(chain, rows):
     corners = [
         true_poses(planar_arm(), chain, rows, link)[:, :3, 3] for link in ("l2", "l3", "l4", "l5", "tip")
     ]
-    corners[-1] = corners[-1] + 0.4 * (corners[-2] - corners[-1])
+    tip, corners[-1] = corners[-1], corners[-1] + 0.8 * (corners[-2] - corners[-1])
+    finger = np.linspace(corners[-1], tip, 41, axis=1)
+    outside = np.maximum(POST.lower - finger, finger - POST.upper).max(axis=2).min(axis=1)
+    touch = np.minimum(tip[:, 2], outside) + 1e-4
     links = [np.linspace(a, b, 101, axis=1) for a, b in itertools.pairwise(corners)]
     points = np.concatenate(links, axis=1)
+    links[-1] = np.linspace(corners[-2], (corners[-1] + tip) / 2, 101, axis=1)
     to_post = np.linalg.norm(points - np.clip(points, POST.lower, POST.upper), axis=2).min(axis=1)
     pairs = [
         np.linalg.norm(links[a][:, :, None] - links[b][:, None], axis=3).min(axis=(1, 2))
         for a, b in [(0, 2), (0, 3), (1, 3)]
     ]
-    return np.min([points[..., 2].min(axis=1), to_post, np.min(pairs, axis=0) - 0.02], axis=0) - 0.02
+    body = np.min([points[..., 2].min(axis=1), to_post, np.min(pairs, axis=0) - 0.02], axis=0) - 0.02
+    return np.minimum(body, touch)
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +106,13 @@ def test_even_failures_give_clear_postures(fenced, seed):
     assert room_left(fenced.model.chain, batch.joints).min() > -1e-6
 
 
+def test_the_finger_can_touch_the_floor_and_a_box(fenced):
+    batch = fenced.reach_many([(0.15, -0.1, 0), (0.3, -0.2, 0), (0.2, 0.1, 0.25), (0.15, -0.1, -0.001)])
+    assert batch.ok.tolist() == [True, True, True, False]
+    assert room_left(fenced.model.chain, batch.joints).min() > -1e-6
+    assert batch.error[-1] < 0.06
+
+
 def test_estimates_are_clear_too(fenced):
     batch = fenced.solve_many(np.random.default_rng(0).uniform(-0.1, 0.3, (300, 3)), refine=False)
     assert (batch.status == "obstructed").any()
@@ -164,3 +176,8 @@ def test_any_file_loads_whole_or_is_refused(content):
     with contextlib.suppress(InputError):
         obstacles = Obstacles.from_mapping(content)
         assert Obstacles.from_mapping(yaml.safe_load(yaml.safe_dump(obstacles.as_mapping()))) == obstacles
+
+
+def test_numbers_in_quotes_are_numbers(tmp_path):
+    (tmp_path / "room.yaml").write_text('version: "1"\nfloor: "-0.5"')
+    assert read_obstacles(tmp_path / "room.yaml") == Obstacles(floor=-0.5)
