@@ -1,4 +1,4 @@
-"""Pairs from which no arm should be learned, each refused with its likely cause."""
+"""Pairs from which no arm should be learned, or not as they stand, each with its likely cause."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ LEAST_POSTURES = 6
 LEAST_MOVEMENT = 1e-4  # metres or radians
 SCALE_TOLERANCE = 2.3  # under an inch for a centimetre
 HOPELESS = 0.3  # of the positions' spread
+LEAST_RUN, MOVED = 8, 2.0  # pairs in a row that a new place of the sensor must fit this many times better
 EXACT = 1e-5  # metres: no sensor agrees with a drawing this well
 ROUNDING = 1e-4  # metres: the coarsest last digit at which a computed position still gives itself away
 
@@ -83,6 +84,25 @@ def check_fit(pairs: Samples, held_out: float, drawn: bool) -> None:
             f"no arm fits these {len(pairs)} pairs: the held-out error is {held_out * 1e3:.1f} mm; check "
             f"that the angles and positions belong together and that {cure}, or record more, further apart"
         )
+
+
+def sensor_moved(readings: np.ndarray, residuals: np.ndarray) -> int | None:
+    """The first row after a move of the sensor, if the pairs to one side fit far better from another place.
+
+    The residuals' directions, summed along the file, stray furthest from a straight line at such a move.
+    """
+    count = len(readings)
+    if count < 2 * LEAST_RUN:
+        return None
+    distances = np.linalg.norm(residuals, axis=1)
+    steps = residuals / np.maximum(distances, max(3 * np.median(distances), EXACT))[:, None]
+    drift = np.linalg.norm(np.cumsum(steps - steps.mean(axis=0), axis=0), axis=1)
+    row = LEAST_RUN + int(drift[LEAST_RUN - 1 : count - LEAST_RUN].argmax())
+    for side in (slice(row), slice(row, None)):
+        left = np.median(register(readings[side], readings[side] - residuals[side])[1])
+        if np.median(distances[side]) > max(MOVED * left, LEAST_MOVEMENT):
+            return row
+    return None
 
 
 def is_echo(pairs: Samples, drawing_errors: np.ndarray) -> bool:

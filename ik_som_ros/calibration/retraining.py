@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from ik_som_ros.calibration import coverage, diagnosis, framing, validation
 from ik_som_ros.calibration.evaluation import errors_from, in_order, sliding_names
 from ik_som_ros.calibration.framing import Framed, Limits
-from ik_som_ros.calibration.placement import register
+from ik_som_ros.calibration.placement import carried, register
 from ik_som_ros.calibration.stages import STAGES, Grown, grow
 from ik_som_ros.errors import InputError
 from ik_som_ros.kinematics.chain import Chain
@@ -162,6 +162,11 @@ def _notes(grown: Grown, arm: Framed, pairs: Samples, drawn: bool, score: Score)
             for name, zero, slides in zip(arm.chain.axis_names, zeros, arm.chain.prismatic, strict=True)
             if abs(zero) > FAR_ZERO and not slides
         ]
+    if row := diagnosis.sensor_moved(carried(grown.fit.pose, pairs.positions), grown.fit.residuals(pairs)):
+        notes.append(
+            f"the sensor or the base seems to have moved near line {pairs.lines[row]}; "
+            "delete the pairs from before that, and train again"
+        )
     if score.wild_count > MANY_WILD * score.count:
         notes.append(
             f"{score.wild_count} of {score.count} pairs disagree with the rest; "

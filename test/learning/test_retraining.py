@@ -213,3 +213,11 @@ def test_published_measurements(shared, name, target):
     arm, learned = learn(read_samples(folder / "samples.csv", chain.joint_names), Start(chain))
     assert target / 2 < learned.after.rms <= target
     assert (arm.chain.wraps | np.isfinite(arm.chain.lower)).all()
+
+
+@pytest.mark.parametrize("row", [50, 88])
+def test_a_sensor_that_moved_is_named_with_its_line(row):
+    pairs = WatchedArm(DRAWING, 61, wild_share=0.0).pairs(100)
+    pairs.positions[row:] += (0.03, 0.0, 0.02)
+    notes = learn(pairs, DRAWN)[1].notes
+    assert any(f"seems to have moved near line {row + 2};" in note for note in notes)
