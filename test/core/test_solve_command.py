@@ -135,6 +135,15 @@ def test_pairs_alone_answer_unconfirmed(ik_som, planar, tmp_path):
     np.testing.assert_allclose(planar.fingertip(answer["joints"]), (0.3, 0, 0.1), atol=0.003)
 
 
+@pytest.mark.parametrize(("count", "sparse"), [(150, True), (20_000, False)])
+def test_pairs_alone_say_when_they_are_too_sparse(ik_som, planar, count, sparse):
+    joints = postures(planar.model.chain, count)
+    rows = np.hstack([joints, planar.fingertip(joints)])
+    np.savetxt("pairs.csv", rows, delimiter=",", header="j1,j2,j3,j4,j5,x,y,z", comments="")
+    code, out, _ = ik_som("train --samples pairs.csv --method som -o som.npz")
+    assert code == 0 and ("the pairs are sparse" in out) == sparse
+
+
 LOOP = planar_arm().replace('<parent link="l0"/>', '<parent link="tip"/>')
 STILL = "a,b,x,y,z\n" + "0.1,0.2,0.3,0.1,0.2\n" * 40
 
