@@ -74,10 +74,11 @@ def samples_in(
     columns = _joint_columns(table, joint_names)
     if prismatic is None:
         prismatic = _in_length_units(table, columns)
+    joints = _joint_values(table, columns, prismatic)  # First, or a stray row would pass for a calibration.
     calibration, rows = _choose_calibration(table, calibration)
     samples = Samples(
         joint_names=tuple(columns),
-        joints=_joint_values(table, columns, prismatic),
+        joints=joints,
         positions=table.quantities([table.column(axis) for axis in "xyz"], "length"),
         frame=table.frame(frame, rows),
         times=_times(table),

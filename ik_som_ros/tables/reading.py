@@ -122,8 +122,9 @@ def _body(text: str, source: str, separator: str, header_line: int, header: list
 
 
 def _units_row(row: list[str]) -> list[str] | None:
-    """The row's units, if it has some and no number."""
+    """The row's units, if it has some and no number, or only dashes for none."""
     units = [cell.strip(" ()[]-").casefold() for cell in row]
-    if any(unit in UNITS for unit in units) and not any(unit[:1].isdigit() for unit in units):
-        return units
-    return None
+    named = any(unit in UNITS for unit in units) and not any(
+        unit.lstrip("+−.,")[:1].isdigit() for unit in units
+    )
+    return units if named or not any(units) else None

@@ -51,6 +51,8 @@ def saved(tmp_path_factory):
         "No.,pan,elbow,X,Y,Z,Time,notes\n1,0.5,-1.25,0.25,-0.125,0.5,10:30\n2,-0.25,1,0.375,0,0.25,10:31,ok\n",
         "pan (rad),elbow,x_mm,y [cm],z in m\n0.5,-1.25,250,-12.5,0.5\n-0.25,1,375,0,0.25\n",
         "pan,elbow,x,y,z\nrad,rad,mm,mm,(mm)\n0.5,-1.25,250,-125,500\n-0.25,1,375,0,250\n",
+        CLEAN.replace("z\n", "z\n-,-,-,-,-\n"),
+        "pan,elbow,x,y,z,unit\n.5,−1.25,.25,-.125,.5,m\n-.25,1,.375,0,.25,m\n",
         "pan_deg,elbow (°),x,y,z\n28.64789,-71.619724,.25,-.125,.5\n-14.323945,57.29578,.375,0,.25",
     ],
 )
@@ -98,6 +100,7 @@ def test_named_joints_are_found_in_any_order_and_spelling(saved):
         ("a (us),b,x,y,z\n1500,5,0,1,2\n", "is in 'us'"),
         ("a,b,x,y,z,frame\n0,0,0,0,0,left\n0,0,0,0,0,right\n", "different frames"),
         ("a,b,x,y,z,calibration\n0,0,0,0,0,abc\n0,0,0,0,0,\n", "different servo calibrations"),
+        ("a,b,x,y,z,calibration\n0,0,0,0,0,abc\nthe end\n", "line 3, column 'a'"),
         ("a,b,x,y,z,a_approach\n0,0,0,0,0,2\n", "is not -1, 0 or 1"),
         ("a,b,x,y,z,pairs_version\n0,0,0,0,0,2\n", "newer than 1"),
         pytest.param("a,b,x,y,z" + "\n" * 1_100_000, "limit of 1,000,000 rows", id="rows"),
