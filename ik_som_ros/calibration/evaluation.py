@@ -41,7 +41,7 @@ def evaluate(model: Model, samples: Samples, *, place: bool = False) -> Evaluati
     pairs, learned, notes = in_order(samples, model.joint_names), model.learned, []
     if model.chain is None:
         note = "the model has no kinematics, so its answers were tried on an arm fitted to these pairs"
-        return Evaluation(_landing_errors(model, pairs), (note,))
+        return Evaluation(_landing_errors(model, pairs), (note, *_own_nodes(model, pairs)))
     expected = model.chain.fingertips(pairs.joints - (learned.backlash if learned else 0.0) * pairs.approach)
     pose = None if place else known_pose(model, pairs.frame)
     errors = errors_from(expected, pairs.positions, pose)
@@ -89,13 +89,21 @@ def in_order(samples: Samples, joint_names: tuple[str, ...]) -> Samples:
     return replace(samples, joint_names=joint_names, joints=joints, approach=approach)
 
 
-def sliding_names(chain: Chain | None) -> tuple[str, ...]:
+def sliding_names(chain: Chain) -> tuple[str, ...]:
     """The joints whose column in a file of pairs is a length."""
-    return () if chain is None else tuple(np.array(chain.joint_names)[chain.sliding].tolist())
+    return tuple(np.array(chain.joint_names)[chain.sliding].tolist())
 
 
 def _keys(pairs: Samples) -> list[bytes]:
     return [row.tobytes() for row in np.hstack([pairs.joints, pairs.positions]).round(6) + 0.0]
+
+
+def _own_nodes(model: Model, pairs: Samples) -> list[str]:
+    nodes = {row.tobytes() for row in model.lattice.position}
+    count = sum(row.tobytes() in nodes for row in pairs.positions.astype(np.float32))
+    return [f"{count} of these pairs are its own nodes, which flatters it; score it on other pairs"] * bool(
+        count
+    )
 
 
 def _landing_errors(model: Model, pairs: Samples) -> np.ndarray:

@@ -26,7 +26,8 @@ def command(model_path: str, pairs_path: str, place: bool, as_json: bool, **read
     from ik_som_ros.samples import read_samples
 
     model = Model.load(model_path)
-    samples = read_samples(pairs_path, model.joint_names, prismatic=sliding_names(model.chain), **reading)
+    slides = sliding_names(model.chain) if model.chain else None
+    samples = read_samples(pairs_path, model.joint_names, prismatic=slides, **reading)
     result = evaluate(model, samples, place=place)
     if as_json:
         click.echo(json.dumps(asdict(result.score) | {"notes": result.notes}))

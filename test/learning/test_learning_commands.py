@@ -61,6 +61,16 @@ def test_a_typed_spreadsheet_becomes_a_model_a_report_and_a_urdf(ik_som, tmp_pat
     assert "learned from 60 of these pairs" in ik_som("evaluate model.npz ruler.csv")[1]
 
 
+def test_a_lattice_alone_says_when_it_is_scored_on_its_own_pairs(ik_som):
+    watched = WatchedArm(DRAWING, 54)
+    write_samples("own.csv", watched.pairs(40))
+    write_samples("fresh.csv", watched.pairs(40))
+    assert ik_som("train --samples own.csv --method som -o som.npz")[0] == 0
+    assert "score it on other pairs" in ik_som("evaluate som.npz own.csv")[1]
+    status, out, _ = ik_som("evaluate som.npz fresh.csv")
+    assert status == 0 and "other pairs" not in out
+
+
 def test_one_calibration_is_picked_from_a_file_of_several(ik_som, tmp_path):
     pairs = WatchedArm(DRAWING, 53).pairs(50)
     rows = [row_of(pair._replace(frame="", calibration="ab"[i >= 20])) for i, pair in enumerate(pairs)]
