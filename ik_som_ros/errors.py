@@ -13,5 +13,9 @@ class ModelError(InputError):
     """A model file that is damaged, too new, or wrong for the job."""
 
 
+class ObstacleError(InputError):
+    """A move that would pass through an obstacle."""
+
+
 class HardwareError(IkSomError):
     """The port or the controller failed, or refused."""

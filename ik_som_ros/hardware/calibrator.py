@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -56,7 +57,7 @@ class Calibrator:
 
     def press(self, key: str) -> None:
         with self._reporting():
-            if key == " ":
+            if key == " " and not self._typed:  # In "45 deg" it is text, and must not drop the arm.
                 self._typed = None
                 self._jogger.limp()
                 self._say("every servo is limp")
@@ -100,11 +101,11 @@ class Calibrator:
         elif key == "escape":
             self._typed = None
         elif len(key) == 1:
-            self._typed = (typed + key)[:8]
+            self._typed = (typed + key)[:16]
 
     def _note_angle(self, typed: str) -> None:
         try:
-            degrees = round(float(typed.replace(",", ".")), 2)
+            degrees = round(float(re.sub(r"(?i)(°|deg(rees?)?)\s*$", "", typed).replace(",", ".")), 2)
         except ValueError:
             degrees = math.nan
         if not abs(degrees) <= 720:

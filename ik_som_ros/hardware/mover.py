@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ik_som_ros.errors import InputError
+from ik_som_ros.errors import InputError, ObstacleError
 from ik_som_ros.hardware.commands import Trajectory, checked
 from ik_som_ros.hardware.guard import Guard
 from ik_som_ros.hardware.servos import ServoMap
@@ -175,7 +175,7 @@ class Mover:
         if duration > deadline:
             raise InputError(f"within the speed caps the move takes {duration:.2f} s, over {deadline:g} s")
         if self.guard and (objection := self.guard.objection(curve)):
-            raise InputError(f"the move would pass through an obstacle: {objection}")
+            raise ObstacleError(f"the move would pass through an obstacle: {objection}")
 
     def _within_limits(self, target: Sequence[float]) -> bool:
         return all(

@@ -13,7 +13,7 @@ from rclpy.node import Node
 
 from ik_som_ros.action import MoveJoints
 from ik_som_ros.collection.clocks import seconds
-from ik_som_ros.errors import IkSomError, InputError
+from ik_som_ros.errors import IkSomError, InputError, ObstacleError
 from ik_som_ros.hardware.commands import Trajectory, check_size
 from ik_som_ros.hardware.mover import Move
 from ik_som_ros.nodes.blocking import offloaded
@@ -113,6 +113,8 @@ class MoveGoals:
             )
             result = MoveJoints.Result(ok=move.ok, message=move.message)
         except IkSomError as error:
-            result = MoveJoints.Result(ok=False, message=str(error))
+            result = MoveJoints.Result(
+                ok=False, obstructed=isinstance(error, ObstacleError), message=str(error)
+            )
         self.conclude(handle, result.ok)
         return result

@@ -116,7 +116,7 @@ class ArmLink:
 
     def stream(self, info: Any, joints: Sequence[float]) -> None:
         """Head for a posture, without waiting."""
-        self._stream.publish(self._trajectory(info, [joints]))
+        self._stream.publish(self._trajectory(info, [joints], self._compensating))
 
     def move(
         self,
@@ -126,7 +126,18 @@ class ArmLink:
         interrupted: Callable[[], bool],
     ) -> None:
         """Move through the postures, and return at the last one, or holding once interrupted."""
-        goal = MoveJoints.Goal(trajectory=self._trajectory(info, path))
+        compensating = self._compensating and any(info.backlash)
+        outcome = self._send(self._trajectory(info, path, compensating), on_progress, interrupted)
+        if outcome.obstructed and compensating and not interrupted():
+            # Beside a surface, the overshoot alone can be what is blocked. Without it the arm stops short.
+            outcome = self._send(self._trajectory(info, path, False), on_progress, interrupted)
+        if not (outcome.ok or interrupted()):
+            raise NotDone("move_failed", outcome.message)
+
+    def _send(
+        self, trajectory: Any, on_progress: Callable[[float], None], interrupted: Callable[[], bool]
+    ) -> Any:
+        goal = MoveJoints.Goal(trajectory=trajectory)
 
         def on_feedback(message: Any) -> None:
             self._heard = time.monotonic()
@@ -139,9 +150,7 @@ class ArmLink:
         handle = sent.result()
         if not handle.accepted:
             raise NotDone("move_failed", "the servo driver refused the move; its log says why")
-        outcome = self._outcome(handle, interrupted)
-        if not (outcome.ok or interrupted()):
-            raise NotDone("move_failed", outcome.message)
+        return self._outcome(handle, interrupted)
 
     def _outcome(self, handle: Any, interrupted: Callable[[], bool]) -> Any:
         ending = ask(self._node, handle.get_result_async)
@@ -162,13 +171,13 @@ class ArmLink:
                 raise NotDone("move_failed", "the servo driver went away in mid-move")
         return ending.result().result
 
-    def _trajectory(self, info: Any, path: Sequence[Sequence[float]]) -> Any:
+    def _trajectory(self, info: Any, path: Sequence[Sequence[float]], compensating: bool) -> Any:
         names, command, status = tuple(info.joint_names), self.posture(info), self._status
         order = [status.joint_names.index(name) for name in names]
         lower, upper = np.take(status.lower, order), np.take(status.upper, order)
         trajectory = JointTrajectory(joint_names=list(names))
         for wanted in np.asarray(path):
-            if self._compensating and any(info.backlash):
+            if compensating and any(info.backlash):
                 # Only the overshoot is cut to the limits: a posture beyond them is for the driver to refuse.
                 limits = np.minimum(lower, wanted), np.maximum(upper, wanted)
                 command = compensate(command, wanted, info.backlash, *limits, self._last_wanted.get(names))

@@ -50,6 +50,7 @@ def run_node(
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         _refuse(error)
+    node = None
     try:
         with _abandoned_if_stopped():
             node = create()
@@ -70,7 +71,9 @@ def run_node(
     finally:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
-        rclpy.try_shutdown()
+        # From Kilted on, shutting down would call destroy_node on a node whose constructor failed.
+        if node is not None:
+            rclpy.try_shutdown()
 
 
 @contextmanager

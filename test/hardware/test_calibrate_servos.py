@@ -65,14 +65,16 @@ def test_redoing_one_joint_keeps_the_others_and_starts_at_its_old_park(tmp_path)
     )
 
 
-def test_nothing_moves_before_e_a_burst_of_keys_goes_no_further_than_one_and_space_is_always_limp(tmp_path):
+def test_nothing_moves_before_e_a_burst_of_keys_goes_no_further_than_one_and_space_is_limp(tmp_path):
     session = Session(tmp_path / "map.yaml")
     session.press("DDklups\n")
     assert set(session.history) == {None} and "JUMP to 1550" in session.calibrator.prompt()
     session.press("e" + "D" * 200, ticks=0)
     session.press("z", ticks=50)
     assert session.board.pulses == {3: 1580}
-    session.press("k4 ")
+    session.press("k45 deg\n")
+    assert session.board.pulses == {3: 1580} and session.said[-1] == "45° at 1580"
+    session.press("k ")
     assert session.board.pulses == {}
 
 

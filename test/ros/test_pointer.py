@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from ik_som_ros.action import PointAt
+from ik_som_ros.kinematics.obstacles import Box, Obstacles
 from ik_som_ros.models.model import Model
 from ik_som_ros.msg import DriverStatus
 from ik_som_ros.nodes.frames import as_point, xyz
@@ -168,6 +169,20 @@ def test_a_stale_or_unframed_point_moves_nothing(arm, topic):
 def test_a_clicked_point_is_aimed_at(arm):
     arm.ros.publisher(PointStamped, "clicked_target").publish(stamped((1.5, -1, 0)))
     arm.ros.wait_for(lambda: off_ray(arm.joints(), (1.5, -1, 0)) < 1e-4)
+
+
+def test_an_overshoot_into_an_obstacle_is_left_out(ros, learned_model_path, tmp_path):
+    model = Model.load(learned_model_path)
+    wanted = np.array([0.6, 0.3, 0.0, 0.8, 0.0])
+    touch = model.chain.fingertips(wanted)
+    wall = Box("wall", (touch[0] + 0.0005, -2, -2), (2, 2, 2))
+    learned = replace(model.learned, backlash=np.array([0.02, 0, 0, 0, 0]))
+    replace(model, learned=learned, obstacles=Obstacles(boxes=(wall,))).save(tmp_path / "walled.npz")
+    arm = Arm(ros, tmp_path / "walled.npz")
+    goal = point_goal(touch)
+    goal.options.seed = wanted.tolist()
+    assert ros.finish(ros.send_goal(PointAt, "point_at", goal)).result.ok
+    assert np.allclose(arm.joints(), wanted, atol=1e-6)
 
 
 def test_a_learned_model_takes_up_backlash_and_corrects_by_the_measured_fingertip(
