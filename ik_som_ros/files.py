@@ -50,7 +50,9 @@ def read_text(path: PathLike, max_bytes: int) -> str:
     try:
         return check_file(path, max_bytes).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+        raise InputError(
+            f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8, which in Excel is 'CSV UTF-8'"
+        ) from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 

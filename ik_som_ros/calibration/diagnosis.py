@@ -72,7 +72,8 @@ def _check_directions(pairs: Samples, drawing: Chain) -> None:
     if min(errors) < plain / 2:
         name = drawing.joint_names[int(np.argmin(errors))]
         raise InputError(
-            f"{name} turns the opposite way to the URDF; reverse it in the servo map or the URDF"
+            f"{name} turns the opposite way to the URDF, or x, y and z are swapped or mirrored; "
+            "check the axes of the measurements, then the joint's direction in the servo map and the URDF"
         )
 
 

@@ -26,6 +26,7 @@ ECHO = (
     "measure the fingertip with a camera, a tracker or a ruler"
 )
 MANY_WILD = 0.15  # of the pairs
+FAR_BASE = 0.01  # metres
 FAR_ZERO = np.radians(20)
 
 
@@ -162,6 +163,13 @@ def _notes(grown: Grown, arm: Framed, pairs: Samples, drawn: bool, score: Score)
             for name, zero, slides in zip(arm.chain.axis_names, zeros, arm.chain.prismatic, strict=True)
             if abs(zero) > FAR_ZERO and not slides
         ]
+    drawing = grown.fit.corrections.drawing
+    shift = arm.chain.origins[0, :3, 3] - drawing.origins[0, :3, 3]
+    if drawn and pairs.frame == drawing.base_frame and np.linalg.norm(shift) > FAR_BASE:
+        notes.append(
+            f"the arm stands at ({', '.join(f'{1e3 * v:.0f}' for v in shift)}) mm from where it is drawn; "
+            f"check that x, y and z were measured from the origin of {pairs.frame}"
+        )
     if row := diagnosis.sensor_moved(carried(grown.fit.pose, pairs.positions), grown.fit.residuals(pairs)):
         notes.append(
             f"the sensor or the base seems to have moved near line {pairs.lines[row]}; "

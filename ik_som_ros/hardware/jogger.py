@@ -36,7 +36,7 @@ class Jogger:
         if self._bounded(self._pulse) != self._pulse:
             raise HardwareError(f"the servo is at {self._pulse}, outside the range that can be driven")
         self._controller.start({self._channel: self._pulse}, limits)
-        self.driving = True
+        self.driving, self.known, self.position = True, True, self._pulse
 
     def nudge(self, amount: int) -> None:
         if self.driving:

@@ -107,7 +107,7 @@ class Answers:
         response.solve_time = perf_counter() - start
         response.ok = response.usable = path.ok
         response.status, response.message = path.status.value, path.message
-        if path.failure:
+        if path.failure is not None:
             response.message += f"; that point is {tuple(points[len(path.steps)].round(4).tolist())}"
             response.error, response.angle_error = path.failure.error, path.failure.angle_error
             response.code = ANY_CODE

@@ -73,6 +73,7 @@ class SimulatedArm(Node):
         self.get_logger().info(f"a simulated {servo_map.controller} controller is on {self._port.path}")
 
     def destroy_node(self) -> None:
+        self._port.closed.wait(1.5)  # A driver that is ending too must not see a pulled cable.
         self._plugged_in.close()
         super().destroy_node()
 

@@ -33,6 +33,7 @@ class VirtualPort:
         self.lock = threading.Lock()  # Hold it to touch the board.
         self.resets = 0
         self.after_exchange: Callable[[bytes, float], None] = lambda data, now: None
+        self.closed = threading.Event()  # Set while no program has the port open.
         self._dtr = False
         self._time = self._last_tick = time.monotonic()
         self._ending = threading.Event()
@@ -84,6 +85,7 @@ class VirtualPort:
         while not self._ending.is_set():
             events = dict(poller.poll(1000 * _IDLE_SECONDS)).get(self._master, 0)
             is_open = not events & select.POLLHUP
+            (self.closed.clear if is_open else self.closed.set)()
             data = self._receive() if events & select.POLLIN else b""
             self._take_time(data)
             with self.lock:

@@ -98,6 +98,9 @@ class Result:
         )
         return _MESSAGES[self.status].format(miss=miss) + hint
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     def __repr__(self) -> str:
         return (
             f"Result(status='{self.status}', joints={self.joints.round(6).tolist()}, error={self.error:.3g})"
@@ -176,23 +179,26 @@ class Path:
     def ok(self) -> bool:
         return self.failure is None
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     @property
     def joints(self) -> Array:
         return self.steps.joints
 
     @property
     def status(self) -> Status:
-        return self.failure.status if self.failure else Status.SOLVED
+        return Status.SOLVED if self.failure is None else self.failure.status
 
     @property
     def failed_at(self) -> int | None:
         """The index, from 0, of the first point that the longest-lasting branch cannot take."""
-        return len(self.steps) if self.failure else None
+        return None if self.ok else len(self.steps)
 
     @property
     def message(self) -> str:
         return (
             f"the path breaks at point {self.failed_at} (from 0): {self.failure.message}"
-            if self.failure
+            if self.failure is not None
             else "solved"
         )

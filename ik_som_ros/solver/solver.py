@@ -77,16 +77,18 @@ class Solver:
 
     def _oriented(
         self, kind: int, point: Any, turn: Any, seed: Any, tolerance: float, angle: float
-    ) -> Result | None:
+    ) -> Result:
         try:
             x, y, z = point if type(point) is tuple or type(point) is list else point.tolist()
-            turn = turn if type(turn) is tuple or type(turn) is list else turn.tolist()
-            turn = (*turn, angle) if kind == POSE else (*turn, 0.0, angle)
+            values = turn if type(turn) is tuple or type(turn) is list else turn.tolist()
+            values = (*values, angle) if kind == POSE else (*values, 0.0, angle)
             joints = empty(self._count) if seed is None else array(seed, float)
-            if self._has_finger and len(turn) == 5 and (seed is None or joints.shape == (self._count,)):
+            if self._has_finger and len(values) == 5 and (seed is None or joints.shape == (self._count,)):
                 options = kind if seed is None else kind | SEEDED
                 result = Result()
-                result._outcome = outcome = self._one(self._tables, joints, options, x, y, z, tolerance, turn)
+                result._outcome = outcome = self._one(
+                    self._tables, joints, options, x, y, z, tolerance, values
+                )
                 if outcome[0] < BAD_POINT:
                     result.ok = not outcome[0]
                     result.joints = joints
@@ -94,7 +96,12 @@ class Solver:
                     return result
         except _MALFORMED:
             pass
-        return None
+        goal, turns = {
+            AIM: ("aim", {}),
+            ALONG: ("along", {"direction": turn}),
+            POSE: ("pose", {"orientation": turn}),
+        }[kind]
+        return self.solve(point, goal, seed=seed, tolerance=tolerance, angle_tolerance=angle, **turns)
 
     def aim(
         self,
@@ -104,9 +111,7 @@ class Solver:
         angle_tolerance: float = ANGLE_TOLERANCE,
     ) -> Result:
         """Make the finger's ray pass through ``point``, near or far, preferring an outstretched arm."""
-        return self._oriented(AIM, point, (0.0, 0.0, 0.0), seed, tolerance, angle_tolerance) or self.solve(
-            point, "aim", seed=seed, tolerance=tolerance, angle_tolerance=angle_tolerance
-        )
+        return self._oriented(AIM, point, (0.0, 0.0, 0.0), seed, tolerance, angle_tolerance)
 
     def reach_along(
         self,
@@ -117,14 +122,7 @@ class Solver:
         angle_tolerance: float = ANGLE_TOLERANCE,
     ) -> Result:
         """Put the fingertip on ``point`` with the finger along ``direction``."""
-        return self._oriented(ALONG, point, direction, seed, tolerance, angle_tolerance) or self.solve(
-            point,
-            "along",
-            direction=direction,
-            seed=seed,
-            tolerance=tolerance,
-            angle_tolerance=angle_tolerance,
-        )
+        return self._oriented(ALONG, point, direction, seed, tolerance, angle_tolerance)
 
     def reach_pose(
         self,
@@ -135,14 +133,7 @@ class Solver:
         angle_tolerance: float = ANGLE_TOLERANCE,
     ) -> Result:
         """Give the tip frame a full pose. Solved whenever a posture is found within both tolerances."""
-        return self._oriented(POSE, point, quat_xyzw, seed, tolerance, angle_tolerance) or self.solve(
-            point,
-            "pose",
-            orientation=quat_xyzw,
-            seed=seed,
-            tolerance=tolerance,
-            angle_tolerance=angle_tolerance,
-        )
+        return self._oriented(POSE, point, quat_xyzw, seed, tolerance, angle_tolerance)
 
     def estimate(self, point: ArrayLike, code: int | None = None) -> Array:
         """Unrefined joints: the lattice's one linear step, or the network's output if the model has one."""

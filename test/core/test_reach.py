@@ -78,6 +78,11 @@ def test_out_of_reach_gives_the_nearest_posture(planar, target, distance):
     assert result.error == pytest.approx(distance, rel=1e-3)
 
 
+def test_a_result_is_true_only_if_ok(planar):
+    assert planar.reach((0.3, 0, 0.1)) and planar.line((0.3, 0, 0.1), (0.31, 0, 0.1))
+    assert not planar.reach((5, 0, 0)) and not planar.line((0.3, 0, 0.1), (5, 0, 0))
+
+
 def test_millimetres_get_a_hint(planar):
     assert "millimetres" in planar.reach((300, 0, 100)).message
 

@@ -116,6 +116,16 @@ def test_pairs_in_the_base_frame_correct_the_first_joint_too():
     assert gaps(arm.chain.fingertips(others), watched.arm.landing(others)).mean() < 0.001
 
 
+def test_a_ruler_with_the_wrong_origin_is_noted():
+    watched = WatchedArm(DRAWING, 27)
+    postures = watched.postures(60)
+    for drop, noted in ((0.0, False), (0.04, True)):
+        pairs = Samples(
+            DRAWING.joint_names, postures, watched.arm.landing(postures) - (0, 0, drop), "base_link"
+        )
+        assert any("from the origin of base_link" in note for note in learn(pairs, DRAWN)[1].notes) == noted
+
+
 def test_a_horn_a_quarter_turn_off_and_a_marker_far_from_the_tip_are_learned():
     origins = DRAWING.origins.copy()
     origins[-1, :3, 3] += (0.08, 0.06, -0.05)
