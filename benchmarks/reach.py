@@ -6,6 +6,7 @@ import benchmarks.peers  # noqa: F401  (before NumPy, as it explains)
 
 # isort: split
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -94,6 +95,7 @@ def _batches(arm: Arm, problems: Problems, peers: list[Lap]) -> Iterator[Figure]
         batch = arm.solver.reach_many(problems.points)
         return batch.ok, batch.joints
 
+    time.sleep(0.5)  # The checks before this leave BLAS threads spinning on the second core.
     times: dict[int, list[float]] = {1: [], 2: []}
     try:
         for count in (1, 2) * 5:
