@@ -191,6 +191,7 @@ def test_a_learned_model_takes_up_backlash_and_corrects_by_the_measured_fingerti
     model = Model.load(learned_model_path)
     arm = Arm(ros, learned_model_path)
     truth = ros.listen(PointStamped, "simulation/true_fingertip_tracked")
+    ros.wait_for(lambda: truth)
     result = point_at(ros, NEAR, measure=True)
     overshoot = np.sign(result.solution.position) * model.learned.backlash
     assert result.ok and result.miss < 0.003 and model.learned.backlash[0] > 0.002
