@@ -80,6 +80,8 @@ def command(
         if ok := path.ok:
             _show_many(solver, targets, path.steps, as_json, output)
         else:
+            if as_json:
+                click.echo(json.dumps({"ok": False, "status": path.status, "failed_at": path.failed_at}))
             click.echo(f"{path.message}; that is {_place(targets, len(path.steps))}", err=True)
     elif file or output:
         batch = solver.solve_many(targets.points, **request)

@@ -61,6 +61,7 @@ def test_train_then_solve_in_real_processes(planar, tmp_path):
         ("solve arm.npz 300 0 100", 1, "millimetres"),
         ("solve arm.npz 0.3 0 0.1 --to 0.3 0.01 0.1", 0, "11 of 11"),
         ("solve arm.npz 0.4005 0 0.1 --to 0.6005 0 0.1", 1, "point 100"),
+        ("solve arm.npz 0.4005 0 0.1 --to 0.6005 0 0.1 --json", 1, '"unreachable", "failed_at": 100}'),
     ],
 )
 def test_answers(ik_som, line, status, words):
