@@ -16,6 +16,9 @@ MAX_BOXES = 32
 POSTURES = 128  # stored in each cell of the atlas
 PAGE_FINGER, PAGE_QUATERNION, PAGE_JOINTS = 3, 6, 10
 PAGE_ROWS = PAGE_JOINTS + MAX_JOINTS
+MAX_LAYERS, MAX_UNITS = 8, 1024  # of the network
+POINT_INPUTS, AZIMUTH = 9, 8  # how many of its inputs describe the point, and which is the azimuth
+UNIT_GROUP = 8  # its layers are padded to a multiple of this
 MAX_COORDINATE = 1e9  # metres; squares stay far from overflow
 MAX_ANGLE = 1e6  # radians; the sine's range reduction holds to 1e-10 here
 
@@ -33,6 +36,21 @@ def _record(fields: list[Any]) -> np.dtype[Any]:
 
 
 GRID = _record([("corner", "f8", 3), ("spacing", "f8"), ("cells", "i8", 3)])
+
+NETWORK = _record(
+    [
+        ("joints", "i8"),  # 0 for a model with no network
+        ("size", "i8", MAX_LAYERS + 1),  # the inputs, then each layer's units
+        ("origin", "f8", 3),
+        ("axes", "f8", (3, 3)),
+        ("bit", "i8", MAX_JOINTS),
+        ("range", "f8", (2, 2, MAX_JOINTS)),
+        ("middle", "f8", MAX_JOINTS),
+        ("unit", "f8", MAX_JOINTS),
+        ("swivels", "?"),
+    ]
+)
+LAYER = _record([("units", "f4", MAX_UNITS)])
 
 ARM = _record(
     [
@@ -73,6 +91,7 @@ ARM = _record(
         ("page_zero", "f8", PAGE_ROWS),
         ("page_step", "f8", PAGE_ROWS),
         ("trust", "f8"),  # metres from a node within which a target may be reachable
+        ("network", NETWORK),
     ],
 )
 
@@ -135,3 +154,4 @@ class Tables(NamedTuple):
     nodes: Array  # float32 rows: position (3), then for each joint its angle and its row of the Jacobian (3)
     page_of_cell: Array  # int32, flat
     pages: Array  # the atlas's
+    weights: Array  # the network's

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 
-from ik_som_ros.kernels.branches import release
+from ik_som_ros.kernels.branches import code_of, release
 from ik_som_ros.kernels.clearance import is_clear
 from ik_som_ros.kernels.estimates import estimate, judge
 from ik_som_ros.kernels.following import follow, lost
 from ik_som_ros.kernels.forward import copy_joints
 from ik_som_ros.kernels.jit import inlined, kernel, long_kernel, part, scratch, spliced
+from ik_som_ros.kernels.network import predict
 from ik_som_ros.kernels.records import (
     ALONG,
     ANY_CODE,
@@ -80,11 +81,27 @@ def _set_seed(arm: Record, work: Record, seed: Array) -> bool:
     return True
 
 
+@inlined
+def _seed_from_network(tables: Tables, work: Record) -> None:
+    """Without a code, the lattice supplies one that reaches the target."""
+    arm, code = tables.arm[0], work.code
+    if code == ANY_CODE:
+        linear_step(tables, work)
+        code = code_of(arm, work.q)
+    predict(arm.network, tables.weights, work.point, code, work.seed)
+    for j in range(arm.joints):
+        work.seed[j] = clamp(work.seed[j], arm.lower[j], arm.upper[j])
+    work.seeded = True
+
+
 @part
 def _dispatch(tables: Tables, work: Record, options: int, seed: Array) -> int:
     arm = tables.arm[0]
-    if work.seeded and not _set_seed(arm, work, seed):
-        return BAD_SEED
+    if options & SEEDED:
+        if not _set_seed(arm, work, seed):
+            return BAD_SEED
+    elif work.kind == REACH and arm.network.joints:
+        _seed_from_network(tables, work)
     if arm.axes == 0 or (options & RAW and not work.seeded):
         status = estimate(tables, work, options & FOLLOW != 0)
     elif options & RAW:
@@ -105,7 +122,7 @@ def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
     """
     arm = tables.arm[0]
     plain = options & ~BEST_EFFORT == REACH and work.code == ANY_CODE and arm.axes > 0
-    met = plain and linear_step(tables, work) <= arm.trust
+    met = plain and not arm.network.joints and linear_step(tables, work) <= arm.trust
     if met:
         release(arm, work)
         met = descend_position(arm, work, HASTY) and is_clear(arm, work)

@@ -1,4 +1,4 @@
-"""The four-layer network from (x, y, z, λ) to joint angles. Using it needs NumPy alone."""
+"""The four-layer network from (x, y, z, λ) to joint angles."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from ik_som_ros.errors import ModelError
-from ik_som_ros.kernels.records import MAX_COORDINATE, Array
-
-POINT_INPUTS = 9
-_AZIMUTH = 8
-MAX_UNITS = 1024
-ROWS_A_PASS = 4096  # bounds the memory that a large batch takes
+from ik_som_ros.kernels.network import encode_rows
+from ik_som_ros.kernels.records import (
+    AZIMUTH,
+    MAX_COORDINATE,
+    MAX_LAYERS,
+    MAX_UNITS,
+    NETWORK,
+    POINT_INPUTS,
+    UNIT_GROUP,
+    Array,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,34 +47,26 @@ class Encoding:
             raise ModelError("the network's encoding has the wrong shape")
         _check_numbers(*tables)
 
+    def packed(self) -> Array:
+        """A new ``NETWORK`` record with no layers, for the kernels."""
+        networks, n = np.zeros(1, NETWORK), len(self.bits)
+        network = networks[0]
+        network["joints"], network["swivels"] = n, self.swivels
+        network["origin"], network["axes"], network["range"][..., :n] = self.origin, self.axes.T, self.ranges
+        network["bit"][:n], network["middle"][:n], network["unit"][:n] = self.bits, self.middle, self.units
+        return networks
+
     def inputs(self, points: Array, codes: Array) -> Array:
-        local = (points - self.origin) @ self.axes
-        x, y, z = local.T
-        radius = np.hypot(x, y) + 1e-12
+        """For points (N, 3) and codes (N,)."""
         inputs = np.empty((len(points), POINT_INPUTS + len(self.bits)), np.float32)
-        inputs[:, :3] = 2 * local
-        inputs[:, 3], inputs[:, 4] = 4 * radius - 2, 4 * np.hypot(radius, z) - 2
-        inputs[:, 5], inputs[:, 6] = x / radius, y / radius
-        inputs[:, 7], inputs[:, _AZIMUTH] = np.arctan2(z, radius), np.arctan2(y, x)
-        inputs[:, POINT_INPUTS:] = np.where(codes[:, None] & self.bits, 1, -np.sign(self.bits))
+        encode_rows(self.packed(), points, codes, inputs)
         return inputs
 
-    def joints(self, inputs: Array, outputs: Array) -> Array:
-        """Held to the limits, and to the way of bending that the code asks for."""
-        n, backwards = len(self.middle), outputs[:, -1] > 0
-        offsets = np.where(backwards[:, None], outputs[:, n:-1], outputs[:, :n])
-        if self.swivels:
-            offsets[:, 0] = _wrapped(offsets[:, 0] + inputs[:, _AZIMUTH] + np.pi * backwards)
-        lower, upper = np.where(
-            inputs[:, POINT_INPUTS:] > 0, self.ranges[1, :, None], self.ranges[0, :, None]
-        )
-        return np.minimum(np.maximum(self.middle + self.units * offsets, lower), upper)
-
     def answers(self, inputs: Array, joints: Array) -> tuple[Array, Array]:
-        """The inverse of ``joints``: whether each posture is backwards, and the outputs for that side."""
+        """Whether each posture is backwards, and the outputs for that side that would give it."""
         offsets, backwards = (joints - self.middle) / self.units, np.zeros(len(joints), bool)
         if self.swivels:
-            turn = offsets[:, 0] - inputs[:, _AZIMUTH]
+            turn = offsets[:, 0] - inputs[:, AZIMUTH]
             backwards = np.cos(turn) < 0
             offsets[:, 0] = _wrapped(turn - np.pi * backwards)
         return backwards, offsets.astype(np.float32)
@@ -87,7 +84,7 @@ class Network:
         sizes, tables = self.sizes, (*self.weights, *self.biases)
         shapes = [*pairwise(sizes), *((size,) for size in sizes[1:])]
         fits = sizes[-1] == 2 * self.joint_count + 1 and [table.shape for table in tables] == shapes
-        if not (self.weights and fits and max(sizes) <= MAX_UNITS):
+        if not (0 < len(self.weights) <= MAX_LAYERS and fits and max(sizes) <= MAX_UNITS):
             raise ModelError("the network's layers do not fit together")
         _check_numbers(*tables)
 
@@ -100,21 +97,14 @@ class Network:
     def joint_count(self) -> int:
         return len(self.encoding.middle)
 
-    def predict(self, points: Array, codes: Array) -> Array:
-        """Joints (N, n) for points (N, 3) and codes (N,)."""
-        joints = np.empty((len(points), self.joint_count))
-        for start in range(0, len(points), ROWS_A_PASS):
-            rows = slice(start, start + ROWS_A_PASS)
-            inputs = self.encoding.inputs(points[rows], codes[rows])
-            joints[rows] = self.encoding.joints(inputs, feed_forward(inputs, self.weights, self.biases))
-        return joints
-
-
-def feed_forward(values: Array, weights: tuple[Array, ...], biases: tuple[Array, ...]) -> Array:
-    for layer, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
-        values = (np.tanh(values, out=values) if layer else values) @ weight
-        values += bias
-    return values
+    def packed(self) -> tuple[Array, Array]:
+        """The ``NETWORK`` record and the weights that ``kernels.network.predict`` takes."""
+        networks, sizes = self.encoding.packed(), [-(-size // UNIT_GROUP) * UNIT_GROUP for size in self.sizes]
+        networks[0]["size"][: len(sizes)] = sizes
+        layers = np.zeros((len(self.weights), 1 + max(sizes), max(sizes)), np.float32)
+        for layer, weights, biases in zip(layers, self.weights, self.biases, strict=True):
+            layer[: 1 + len(weights), : len(biases)] = np.vstack([biases, weights])
+        return networks, layers
 
 
 def _wrapped(angles: Array) -> Array:

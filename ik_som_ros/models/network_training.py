@@ -12,12 +12,12 @@ import numpy as np
 from ik_som_ros.errors import IkSomError, InputError, ModelError
 from ik_som_ros.kernels import learning
 from ik_som_ros.kernels.jit import COMPILED
-from ik_som_ros.kernels.records import Array
+from ik_som_ros.kernels.records import MAX_UNITS, Array
 from ik_som_ros.kinematics.chain import Chain
 from ik_som_ros.kinematics.codes import Codes
 from ik_som_ros.kinematics.obstacles import Clearance
 from ik_som_ros.models.model import Model
-from ik_som_ros.models.network import MAX_UNITS, Encoding, Network, feed_forward
+from ik_som_ros.models.network import Encoding, Network
 from ik_som_ros.models.network_library import Library, build_library, ranges_of
 from ik_som_ros.models.training import MAX_SAMPLES, Progress, quiet
 
@@ -141,7 +141,7 @@ class Lessons:
         inputs, backwards, velocity = self._inputs[rows], self._backwards[rows], self._velocity[rows]
         targets = np.zeros((BATCH, 2 * n + 1), np.float32)
         if hasattr(regressor, "coefs_"):
-            targets = feed_forward(inputs, regressor.coefs_, regressor.intercepts_)
+            targets = regressor.predict(inputs)
         side = np.arange(BATCH)[:, None], n * backwards[:, None] + np.arange(n)
         gap = self._answers[rows] - targets[side]
         miss = np.einsum("ijk,ij->ik", velocity, gap)

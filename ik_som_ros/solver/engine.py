@@ -13,8 +13,8 @@ from numpy import empty
 
 from ik_som_ros.errors import InputError
 from ik_som_ros.kernels.jit import Function, entry_point
-from ik_som_ros.kernels.records import ANY_CODE, BAD_POINT, REACH, Array
-from ik_som_ros.kernels.requests import BEST_EFFORT, RAW, SEEDED, solve_rows
+from ik_som_ros.kernels.records import ANY_CODE, BAD_POINT, Array
+from ik_som_ros.kernels.requests import RAW, SEEDED, solve_rows
 from ik_som_ros.kinematics.codes import Codes
 from ik_som_ros.models.model import Model
 from ik_som_ros.solver import requests
@@ -74,8 +74,6 @@ class Engine:
         settings = (self._check_code(code, refine), *requests.tolerances(tolerance, angle_tolerance), as_path)
         if options & RAW:
             options &= ~SEEDED
-        if model.network and options & ~(RAW | BEST_EFFORT) == REACH:
-            joints, options = self._from_network(goals, code), options | SEEDED
 
         outcomes = empty((count, 3))
         if as_path or count < 2 * ROWS_A_TASK:
@@ -120,15 +118,3 @@ class Engine:
                 "the lattice's estimate cannot follow a configuration code; refine it, or train a network"
             )
         return int(code)
-
-    def _from_network(self, goals: Array, code: int | None) -> Array:
-        """Without a code, the lattice supplies one that reaches the target."""
-        assert self.model.network is not None
-        points = np.clip(np.nan_to_num(goals), -1e3, 1e3)
-        if code is None:
-            guesses = empty((len(points), len(self.model.joint_names)))
-            self._rows(self.tables, points, guesses, empty(points.shape), RAW, ANY_CODE, 1.0, 1.0, False)
-        codes = self.context.codes.code(guesses) if code is None else np.full(len(points), code)
-        return np.clip(
-            self.model.network.predict(points, codes), self.model.lower, self.model.upper, order="C"
-        )

@@ -37,7 +37,6 @@ class Solver:
         self._one = entry_point(
             solve_one, self._tables, empty(n), 0, 0.0, 0.0, 0.0, 0.0, (0.0,) * 5, last_optional=True
         )
-        self._unseeded = None if model.network else REACH
         self._has_finger = model.finger_axis is not None
 
     @classmethod
@@ -58,11 +57,11 @@ class Solver:
         try:
             x, y, z = point if type(point) is tuple or type(point) is list else point.tolist()
             if seed is None:
-                joints, options = empty(self._count), self._unseeded
+                joints, options = empty(self._count), REACH
             else:
                 joints = array(seed, float)
                 options = SEEDED if joints.shape == (self._count,) else None
-            # With options of None, for a wrong seed or a network, the call itself raises TypeError.
+            # With options of None, for a wrong seed, the call itself raises TypeError.
             outcome = self._one(self._tables, joints, options, x, y, z, tolerance, None)
             if outcome[0] < BAD_POINT:
                 result = Result()

@@ -33,7 +33,10 @@ def lay_out(model: Model, codes: Codes) -> Tables:
     if atlas:
         page_of_cell, pages = _place(arm["atlas"], atlas.grid), atlas.pages.copy()
         arm["page_zero"][: len(atlas.zero)], arm["page_step"][: len(atlas.step)] = atlas.zero, atlas.step
-    return Tables(arms, _place(arm["lattice"], lattice.grid), nodes, page_of_cell, pages)
+    weights = np.zeros((0, 0, 0), np.float32)
+    if model.network:
+        arms["network"], weights = model.network.packed()
+    return Tables(arms, _place(arm["lattice"], lattice.grid), nodes, page_of_cell, pages, weights)
 
 
 def _place(record: Any, grid: Grid) -> Any:
