@@ -133,3 +133,22 @@ def true_tips(text, chain, rows):
 
 def angle_between(a, b):
     return np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), np.sum(np.multiply(a, b), axis=-1))
+
+
+def network_joints(network, point, code):
+    """A network's answer by plain NumPy, from the description in docs/formats.md."""
+    encoding, n = network.encoding, len(network.encoding.bits)
+    x, y, z = (np.asarray(point) - encoding.origin) @ encoding.axes
+    r, azimuth, on = np.hypot(x, y), np.arctan2(y, x), (code & encoding.bits) > 0
+    values = [2 * x, 2 * y, 2 * z, 4 * r - 2, 4 * np.hypot(r, z) - 2, x / r, y / r, np.arctan2(z, r), azimuth]
+    values = np.append(values, np.where(on, 1, -1) * (encoding.bits > 0))
+    for weights, biases in zip(network.weights, network.biases, strict=True):
+        outputs = values @ weights + biases
+        values = np.tanh(outputs)
+    backwards = outputs[-1] > 0
+    offsets = outputs[n:-1] if backwards else outputs[:n]
+    if encoding.swivels:
+        offsets[0] = np.angle(np.exp(1j * (offsets[0] + azimuth + np.pi * backwards)))
+    return np.clip(
+        encoding.middle + encoding.units * offsets, *encoding.ranges[on.astype(int), :, range(n)].T
+    )

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ik_som_ros.kernels.jit import inlined, part
+from ik_som_ros.kernels.jit import inlined, kernel, part
 from ik_som_ros.kernels.records import ANY_CODE, Array, Record
 from ik_som_ros.kernels.vectors import clamp
 
@@ -14,13 +14,24 @@ _INSIDE = 1e-7  # keeps a confined joint off the angle where its bit changes
 
 
 @inlined
-def code_of(arm: Record, q: Array) -> int:
+def _code(bits: Array, straight: Array, q: Array) -> int:
     """A joint's bit is set over the half turn that starts at its straight angle."""
     code = 0
-    for j in range(arm.joints):
-        if arm.bit[j] and math.floor((q[j] - arm.straight[j]) * (1 / math.pi)) % 2 == 0:
-            code += arm.bit[j]
+    for j in range(len(bits)):
+        if bits[j] and math.floor((q[j] - straight[j]) * (1 / math.pi)) % 2 == 0:
+            code += bits[j]
     return code
+
+
+@inlined
+def code_of(arm: Record, q: Array) -> int:
+    return _code(arm.bit[: arm.joints], arm.straight, q)
+
+
+@kernel
+def codes_of(bits: Array, straight: Array, postures: Array, codes: Array) -> None:
+    for i in range(len(postures)):
+        codes[i] = _code(bits, straight, postures[i])
 
 
 @inlined

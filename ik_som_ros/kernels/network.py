@@ -42,7 +42,7 @@ def _decode(network: Record, outputs: Array, azimuth: float, code: int, q: Array
 
 @inlined
 def _tanh(value: Any) -> Any:
-    """With no call, so that a layer vectorises: Padé's fraction for an eighth of the value, doubled thrice."""
+    """With no call, so that it vectorises: Padé's fraction for an eighth of the value, doubled thrice."""
     x = float32(0.125) * min(max(value, float32(-9.0)), float32(9.0))
     sinh = x * (float32(945.0) + x * x * (float32(105.0) + x * x)) * float32(1 / 945)
     cosh = float32(1.0) + x * x * (float32(420 / 945) + x * x * float32(15 / 945))

@@ -115,21 +115,37 @@ def _dispatch(tables: Tables, work: Record, options: int, seed: Array) -> int:
 
 
 @inlined
-def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
-    """``joints`` holds any seed on entry, and the answer on return.
-
-    Nearly every plain reach ends with one descent from the lattice's linear step, and needs no search.
-    """
+def _met_from_lattice(tables: Tables, work: Record) -> bool:
+    """Nearly every plain reach ends with one descent from the lattice's linear step, and needs no search."""
     arm = tables.arm[0]
-    plain = options & ~BEST_EFFORT == REACH and work.code == ANY_CODE and arm.axes > 0
-    met = plain and not arm.network.joints and linear_step(tables, work) <= arm.trust
-    if met:
-        release(arm, work)
-        met = descend_position(arm, work, HASTY) and is_clear(arm, work)
+    if arm.axes == 0 or arm.network.joints or linear_step(tables, work) > arm.trust:
+        return False
+    release(arm, work)
+    return descend_position(arm, work, HASTY) and is_clear(arm, work)
+
+
+@inlined
+def _answer(tables: Tables, work: Record, options: int, joints: Array) -> int:
+    """``joints`` holds any seed on entry, and the answer on return."""
+    met = options & ~BEST_EFFORT == REACH and work.code == ANY_CODE and _met_from_lattice(tables, work)
     status = SOLVED if met else _dispatch(tables, work, options, joints)
     if status != BAD_SEED:
-        copy_joints(arm, work.q, joints)
+        copy_joints(tables.arm[0], work.q, joints)
     return status
+
+
+@kernel
+def reach_plainly(tables: Tables, joints: Array, x: float, y: float, z: float, tolerance: float) -> float:
+    """The error of a reach that needs no search. Negative for any other, which ``solve_one`` then answers.
+
+    The call costs as much as the solve, so this one takes and returns as little as it can.
+    """
+    work = scratch(WORK)
+    _set_options(work, REACH, ANY_CODE, tolerance, 1.0)
+    if _set_goal(work, (x, y, z), (0.0, 0.0, 0.0), 0.0) != SOLVED or not _met_from_lattice(tables, work):
+        return -1.0
+    copy_joints(tables.arm[0], work.q, joints)
+    return work.error
 
 
 @kernel

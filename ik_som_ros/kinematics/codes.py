@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ik_som_ros.kernels.branches import codes_of
 from ik_som_ros.kernels.records import Array
 from ik_som_ros.kinematics.chain import Chain
 
@@ -42,8 +43,11 @@ class Codes:
         return cls(bits, straight, tuple(sorted(map(sum, product(*choices)))))
 
     def code(self, joints: ArrayLike) -> Array:
-        """λ for joints of shape (..., n)."""
-        return (np.floor((np.asarray(joints) - self.straight) * (1 / np.pi)) % 2 == 0) @ self.bits
+        """λ for each row of ``joints``, or for its one posture."""
+        postures = np.ascontiguousarray(joints, float).reshape(-1, len(self.bits))
+        codes = np.empty(len(postures), np.int64)
+        codes_of(self.bits, self.straight, postures, codes)
+        return codes
 
 
 def _bend(frames: Array, axis: int, length: float) -> float | None:

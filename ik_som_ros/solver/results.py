@@ -84,7 +84,7 @@ class Result:
     @property
     def code(self) -> int:
         """The configuration code of ``joints``."""
-        return int(self._context.codes.code(self.joints))
+        return int(self._context.codes.code(self.joints)[0])
 
     @property
     def message(self) -> str:

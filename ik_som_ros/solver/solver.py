@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from ik_som_ros.errors import InputError
 from ik_som_ros.files import PathLike
 from ik_som_ros.kernels.jit import entry_point
-from ik_som_ros.kernels.records import AIM, ALONG, BAD_POINT, POSE, REACH, Array
-from ik_som_ros.kernels.requests import SEEDED, solve_one
+from ik_som_ros.kernels.records import AIM, ALONG, BAD_POINT, POSE, REACH, SOLVED, Array
+from ik_som_ros.kernels.requests import RAW, SEEDED, reach_plainly, solve_one
 from ik_som_ros.kinematics.chain import Chain
 from ik_som_ros.models.model import Model
 from ik_som_ros.solver import requests
@@ -37,6 +37,7 @@ class Solver:
         self._one = entry_point(
             solve_one, self._tables, empty(n), 0, 0.0, 0.0, 0.0, 0.0, (0.0,) * 5, last_optional=True
         )
+        self._plainly = entry_point(reach_plainly, self._tables, empty(n), 0.0, 0.0, 0.0, 0.0)
         self._has_finger = model.finger_axis is not None
 
     @classmethod
@@ -46,43 +47,46 @@ class Solver:
     def warm_up(self) -> None:
         """Load, or on first use compile, every kernel that a request can reach."""
         self.solve_many(self.model.lattice.position[:1])
+        self._context.codes.code(self.model.lattice.joints[0])
         if self.model.chain:
             self.fingertip(self.model.lattice.joints[0])
 
-    # ``reach`` and ``_oriented`` hand ordinary arguments straight to the kernel, which checks the numbers.
+    # ``reach`` and ``_direct`` hand ordinary arguments straight to the kernel, which checks the numbers.
     # Anything unusual or refused goes on to ``solve``, which handles it or words the error.
 
     def reach(self, point: Any, seed: Any = None, tolerance: float = TOLERANCE) -> Result:
         """Put the fingertip on ``point``. With a seed, stay on its branch wherever that branch gets there."""
         try:
             x, y, z = point if type(point) is tuple or type(point) is list else point.tolist()
+            result = Result()
+            result._context = self._context
             if seed is None:
-                joints, options = empty(self._count), REACH
+                result.joints = joints = empty(self._count)
+                error = self._plainly(self._tables, joints, x, y, z, tolerance)
+                if error >= 0.0:
+                    result.ok = True
+                    result._outcome = (SOLVED, error, 0.0)
+                    return result
             else:
-                joints = array(seed, float)
-                options = SEEDED if joints.shape == (self._count,) else None
-            # With options of None, for a wrong seed, the call itself raises TypeError.
-            outcome = self._one(self._tables, joints, options, x, y, z, tolerance, None)
-            if outcome[0] < BAD_POINT:
-                result = Result()
-                result.ok = not outcome[0]
-                result.joints = joints
-                result._outcome = outcome
-                result._context = self._context
-                return result
+                result.joints = joints = array(seed, float)
+            if seed is None or joints.shape == (self._count,):
+                options = REACH if seed is None else SEEDED
+                result._outcome = outcome = self._one(self._tables, joints, options, x, y, z, tolerance, None)
+                if outcome[0] < BAD_POINT:
+                    result.ok = not outcome[0]
+                    return result
         except _MALFORMED:
             pass
         return self.solve(point, seed=seed, tolerance=tolerance)
 
-    def _oriented(
-        self, kind: int, point: Any, turn: Any, seed: Any, tolerance: float, angle: float
-    ) -> Result:
+    def _direct(self, kind: int, point: Any, turn: Any, seed: Any, tolerance: float, angle: float) -> Result:
         try:
             x, y, z = point if type(point) is tuple or type(point) is list else point.tolist()
             values = turn if type(turn) is tuple or type(turn) is list else turn.tolist()
             values = (*values, angle) if kind == POSE else (*values, 0.0, angle)
             joints = empty(self._count) if seed is None else array(seed, float)
-            if self._has_finger and len(values) == 5 and (seed is None or joints.shape == (self._count,)):
+            fits = len(values) == 5 and (seed is None or joints.shape == (self._count,))
+            if fits and (self._has_finger or kind == RAW):
                 options = kind if seed is None else kind | SEEDED
                 result = Result()
                 result._outcome = outcome = self._one(
@@ -95,12 +99,13 @@ class Solver:
                     return result
         except _MALFORMED:
             pass
-        goal, turns = {
+        goal, extras = {
+            RAW: ("reach", {"refine": False}),
             AIM: ("aim", {}),
             ALONG: ("along", {"direction": turn}),
             POSE: ("pose", {"orientation": turn}),
         }[kind]
-        return self.solve(point, goal, seed=seed, tolerance=tolerance, angle_tolerance=angle, **turns)
+        return self.solve(point, goal, seed=seed, tolerance=tolerance, angle_tolerance=angle, **extras)
 
     def aim(
         self,
@@ -110,7 +115,7 @@ class Solver:
         angle_tolerance: float = ANGLE_TOLERANCE,
     ) -> Result:
         """Make the finger's ray pass through ``point``, near or far, preferring an outstretched arm."""
-        return self._oriented(AIM, point, (0.0, 0.0, 0.0), seed, tolerance, angle_tolerance)
+        return self._direct(AIM, point, (0.0, 0.0, 0.0), seed, tolerance, angle_tolerance)
 
     def reach_along(
         self,
@@ -121,7 +126,7 @@ class Solver:
         angle_tolerance: float = ANGLE_TOLERANCE,
     ) -> Result:
         """Put the fingertip on ``point`` with the finger along ``direction``."""
-        return self._oriented(ALONG, point, direction, seed, tolerance, angle_tolerance)
+        return self._direct(ALONG, point, direction, seed, tolerance, angle_tolerance)
 
     def reach_pose(
         self,
@@ -132,10 +137,12 @@ class Solver:
         angle_tolerance: float = ANGLE_TOLERANCE,
     ) -> Result:
         """Give the tip frame a full pose. Solved whenever a posture is found within both tolerances."""
-        return self._oriented(POSE, point, quat_xyzw, seed, tolerance, angle_tolerance)
+        return self._direct(POSE, point, quat_xyzw, seed, tolerance, angle_tolerance)
 
     def estimate(self, point: ArrayLike, code: int | None = None) -> Array:
         """Unrefined joints: the lattice's one linear step, or the network's output if the model has one."""
+        if code is None:
+            return self._direct(RAW, point, (0.0, 0.0, 0.0), None, TOLERANCE, ANGLE_TOLERANCE).joints
         return self.solve(point, code=code, refine=False).joints
 
     def solve(self, point: ArrayLike, goal: str = "reach", **options: Any) -> Result:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sample_arms import (
     UP,
     chain_of,
     joint,
+    network_joints,
     planar_arm,
     postures,
     random_arm,
@@ -21,6 +23,7 @@ from ik_som_ros.errors import IkSomError, InputError, ModelError
 from ik_som_ros.kinematics.codes import Codes
 from ik_som_ros.kinematics.obstacles import Clearance, Obstacles
 from ik_som_ros.models import network_training
+from ik_som_ros.models.network import Network
 from ik_som_ros.models.network_library import build_library
 from ik_som_ros.models.network_training import NetworkSettings, with_network
 from ik_som_ros.models.training import train_from_pairs
@@ -42,11 +45,16 @@ def model(plain):
     return with_network(plain, BRIEF)
 
 
+def raw(model, points, codes):
+    solver = Solver(model)
+    return np.array([solver.estimate(point, int(code)) for point, code in zip(points, codes, strict=True)])
+
+
 def raw_misses(model):
     """By the patent's definition, the code of three joints is the sign of the third."""
     joints = postures(model.chain, 600, seed=7)
     points, codes = true_tips(THREE, model.chain, joints), (joints[:, 2] > 0).astype(int)
-    answers = model.network.predict(points, codes)
+    answers = raw(model, points, codes)
     return np.linalg.norm(true_tips(THREE, model.chain, answers) - points, axis=1)
 
 
@@ -66,7 +74,7 @@ def test_the_solver_serves_it_raw_and_refined(model):
     solver, point = Solver(model), (0.3, 0.1, 0.2)
     for code in (0, 1):
         raw, refined = solver.solve(point, code=code, refine=False), solver.solve(point, code=code)
-        assert np.array_equal(raw.joints, model.network.predict(np.array([point]), np.array([code]))[0])
+        assert np.allclose(raw.joints, network_joints(model.network, point, code), atol=1e-5)
         assert np.array_equal(
             solver.solve(point, code=code, refine=False, best_effort=True).joints, raw.joints
         )
@@ -81,18 +89,29 @@ def test_the_solver_serves_it_raw_and_refined(model):
 
 @given(point=st.tuples(*[st.floats(-1e3, 1e3)] * 3), code=st.integers(0, 1))
 def test_any_point_gets_joints_within_the_limits_and_of_its_code(model, point, code):
-    [joints] = model.network.predict(np.array([point]), np.array([code]))
+    joints = Solver(model).estimate(point, code)
     assert (np.abs(joints) <= 2.6).all()
     assert (joints[2] > 0) == code
 
 
 def test_a_large_batch_gives_what_single_rows_do(model):
-    points = model.chain.fingertips(postures(model.chain, 9000))
-    codes = np.arange(9000) % 2
-    together = model.network.predict(points, codes)
+    solver, points = Solver(model), model.chain.fingertips(postures(model.chain, 9000))
+    together = solver.solve_many(points, refine=False).joints
     for row in (0, 4095, 4096, 8999):
-        assert np.allclose(together[row], model.network.predict(points[[row]], codes[[row]]), atol=1e-4)
-    assert model.network.predict(points[:0], codes[:0]).shape == (0, 3)
+        assert np.array_equal(together[row], solver.estimate(points[row]))
+    assert solver.solve_many(points[:0], refine=False).joints.shape == (0, 3)
+
+
+@pytest.mark.parametrize("hidden", [(), (1,), (5, 33), (96, 96, 96), (1024, 7), (9,) * 7])
+@pytest.mark.parametrize("gain", [0.3, 30])
+def test_layers_of_any_size_give_what_numpy_does(model, hidden, gain):
+    random, sizes = np.random.default_rng(len(hidden)), (12, *hidden, 7)
+    weights = [random.normal(0, rows**-0.5, (rows, units)) for rows, units in pairwise(sizes)]
+    biases = tuple(random.normal(0, 0.3, units) for units in sizes[1:])
+    network = Network((gain * weights[0], *weights[1:]), biases, model.network.encoding)
+    points, codes = random.uniform(-0.4, 0.4, (40, 3)), random.integers(2, size=40)
+    expected = [network_joints(network, *row) for row in zip(points, codes, strict=True)]
+    assert np.allclose(raw(replace(model, network=network), points, codes), expected, atol=5e-5)
 
 
 def nearest_the_middle(point, code):
@@ -135,8 +154,11 @@ def test_any_arm_trains_and_its_postures_survive_the_encoding(tmp_path, seed, co
     assert np.array_equal(Codes.of(chain).code(library.joints), library.codes)
     inputs = encoding.inputs(library.points, library.codes)
     backwards, answers = encoding.answers(inputs, library.joints)
-    decoded = encoding.joints(inputs, np.column_stack([answers, answers, backwards - 0.5]))
-    assert np.allclose(chain.fingertips(decoded), library.points, atol=1e-5)
+    outputs = np.column_stack([answers, answers, backwards - 0.5])
+    for point, code, output in list(zip(library.points, library.codes, outputs, strict=True))[::25]:
+        parrot = Network((np.zeros((inputs.shape[1], len(output))),), (output,), encoding)
+        decoded = raw(replace(model, network=parrot), [point], [code])
+        assert np.allclose(chain.fingertips(decoded), point, atol=1e-5)
     assert Solver(model).reach_many(library.points[::20]).ok.mean() > 0.95
 
 
@@ -153,6 +175,7 @@ def test_training_repeats_exactly_and_shows_progress(plain):
     [
         lambda n: replace(n, weights=(), biases=()),
         lambda n: replace(n, weights=n.weights[1:]),
+        lambda n: replace(n, weights=n.weights + (np.eye(7),) * 5, biases=n.biases + (np.zeros(7),) * 5),
         lambda n: replace(n, weights=n.weights[:-1], biases=n.biases[:-1]),
         lambda n: replace(n, weights=(n.weights[0].T, *n.weights[1:])),
         lambda n: replace(n, weights=(n.weights[0] * np.nan, *n.weights[1:])),

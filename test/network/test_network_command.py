@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from sample_arms import chain_of, planar_arm, postures, true_tips
+from sample_arms import chain_of, network_joints, planar_arm, postures, true_tips
 
 from ik_som_ros.cli.main import ik_som
 from ik_som_ros.models import network_training
@@ -53,7 +53,7 @@ def test_a_trained_network_solves_without_the_training_library(train, tmp_path):
     ]
     answer = json.loads(subprocess.run(command, capture_output=True, text=True, timeout=200).stdout)
     assert (answer["status"], answer["code"]) == ("approximate", 6)
-    assert np.allclose(answer["joints"], Model.load(path).network.predict(np.array([POINT]), np.array([6])))
+    assert np.allclose(answer["joints"], network_joints(Model.load(path).network, POINT, 6), atol=1e-5)
     assert np.linalg.norm(true_tips(ARM, chain, answer["joints"]) - POINT) == pytest.approx(answer["error"])
     assert answer["error"] < 0.02
 

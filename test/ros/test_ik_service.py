@@ -8,6 +8,7 @@ import pytest
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.qos import QoSProfile
 from ros_arm import JOINTS, NEAR, POSTURE, asking, off_ray, quaternion, solve, tip, tip_pose
+from sample_arms import network_joints
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -236,9 +237,11 @@ def test_a_network_serves_raw_or_refined(ros, arm_model_path, tmp_path):
     ros.start("ik_service", model=tmp_path / "network.npz")
     refined = solve(ros, NEAR)
     raw = solve(ros, NEAR, raw=True, code=refined.code)
-    output = model.network.predict(np.array([NEAR]), np.array([refined.code]))[0]
+    output = network_joints(model.network, NEAR, refined.code)
     assert refined.ok and np.allclose(tip(refined.solution.position), NEAR, atol=1e-5)
-    assert not raw.ok and np.allclose(raw.solution.position, np.clip(output, model.lower, model.upper))
+    assert not raw.ok and np.allclose(
+        raw.solution.position, np.clip(output, model.lower, model.upper), atol=1e-5
+    )
 
 
 def test_a_damaged_model_at_start_is_one_line_and_exit_2(ros, tmp_path):
