@@ -23,7 +23,6 @@ LEARNED_MARGIN, HELD_OUT_ERRORS = 0.05, 4
 COVERED_SHARE = 0.5
 # Soft limits are often set right at a hard stop.
 LIMIT_INSET = 0.02
-SCRAPE_M = 0.002
 
 
 def with_obstacles(model: Model | None) -> Model | None:
@@ -60,13 +59,11 @@ class Space:
         """Whether the straight move keeps the margin. One from within it, as from park, must lead out."""
         if self.wide is None or self.bare is None:
             return True
-        path = self.wide.sweep([start, end])
-        if self.wide.clear(path[:1])[0]:
-            return bool(self.wide.clear(path).all())
-        depths = self.wide.depths(path)
-        least = np.minimum.accumulate(depths)
-        leads_out = depths[-1] <= 0 and (depths <= np.where(least > 0, least + SCRAPE_M, 0.0)).all()
-        return bool(leads_out and self.bare.clear(path).all())
+        path = np.array([start, end])
+        starts_clear, ends_clear = self.wide.clear(path)
+        if not ends_clear or self.wide.objection(path):
+            return False
+        return bool(starts_clear or not self.bare.blocked_along(path))
 
 
 def read_ranges(names: Sequence[str], lower: Sequence[float], upper: Sequence[float]) -> Ranges:

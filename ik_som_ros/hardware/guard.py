@@ -16,12 +16,10 @@ if TYPE_CHECKING:
 
 NO_MODEL = "none"  # in place of a model's path: the user's word that there is nothing to check
 _CHORD = 0.0005  # rad that the curve may stray from the straight lines that are checked
-_CHUNK = 100  # lines a call, which bounds memory and lets the control loop run between calls
-_SCRAPE = 0.002  # m that an arm may sink on its way out
 
 
 class Guard:
-    """An arm that starts inside an obstacle may move as long as it gets no deeper."""
+    """Checks curves through a servo map's joints, which may be more than the model's."""
 
     def __init__(self, clearance: Clearance, joint_names: Sequence[str]) -> None:
         if absent := [name for name in clearance.chain.joint_names if name not in joint_names]:
@@ -30,28 +28,11 @@ class Guard:
             )
         self._clearance = clearance
         self._columns = [joint_names.index(name) for name in clearance.chain.joint_names]
-        clearance.blocked(np.zeros(len(self._columns)))  # compiles now, and not in mid-move
+        clearance.objection(np.zeros(len(self._columns)))  # compiles now, and not in mid-move
 
     def objection(self, curve: Curve) -> str | None:
         """What the curve would hit, in words, or None."""
-        samples = np.array(curve.polyline(_CHORD))[:, self._columns]
-        chunks = [samples[first : first + _CHUNK + 1] for first in range(0, len(samples) - 1, _CHUNK)]
-        contact = next(filter(None, map(self._clearance.blocked_along, chunks)), None)
-        return (
-            self._objection_to_leaving(chunks) if contact and self._clearance.blocked(samples[0]) else contact
-        )
-
-    def _objection_to_leaving(self, chunks: list[np.ndarray]) -> str | None:
-        at_start = least = self._clearance.depths(chunks[0][:1])[0]
-        for postures in map(self._clearance.sweep, chunks):
-            depths = self._clearance.depths(postures)
-            so_far = np.minimum.accumulate(np.minimum(depths, least))
-            deeper = depths > np.where(so_far > 0, so_far + _SCRAPE, 0.0)
-            if deeper.any():
-                return self._clearance.blocked(postures[deeper.argmax()])
-            least = so_far[-1]
-        # Without this, a stream of small moves could each take their 2 mm.
-        return self._clearance.blocked(postures[-1]) if depths[-1] > at_start + 1e-9 else None
+        return self._clearance.objection(np.array(curve.polyline(_CHORD))[:, self._columns])
 
 
 def read_guard(model_path: PathLike, joint_names: Sequence[str]) -> Guard | None:

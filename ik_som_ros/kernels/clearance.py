@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ik_som_ros.kernels.forward import copy_joints, fingertip, forward
 from ik_som_ros.kernels.jit import inlined, long_kernel, part, scratch
 from ik_som_ros.kernels.records import WORK, Array, Record
@@ -9,6 +11,8 @@ from ik_som_ros.kernels.vectors import Vector, clamp, column, dot, minus, moved,
 
 # contact() returns CLEAR, or link × STRIDE + what it hit: FLOOR, FIRST_BOX + box or FIRST_LINK + link.
 CLEAR, FLOOR, FIRST_BOX, FIRST_LINK, STRIDE = -1, 0, 1, 64, 128
+SWEEP_STEP = 0.002  # metres that any part of the arm may move between checks
+SCRAPE = 0.002  # metres that an arm may sink on its way out of an obstacle
 
 
 @inlined
@@ -103,10 +107,37 @@ def is_clear(arm: Record, work: Record) -> bool:
 
 
 @long_kernel
-def contacts(arms: Array, postures: Array, out: Array, depths: Array) -> None:
+def contacts(arms: Array, postures: Array, out: Array) -> None:
     arm, work = arms[0], scratch(WORK)
     for i in range(len(postures)):
         copy_joints(arm, postures[i], work.q)
         forward(arm, work)
         out[i] = contact(arm, work)
-        depths[i] = work.depth
+
+
+@long_kernel
+def sweep(arms: Array, postures: Array, levers: Array) -> int:
+    """The first contact on the straight moves between the postures, other than on a way out of the first.
+
+    ``levers`` bound how far any part of the arm moves for a unit of each joint.
+    """
+    arm, work = arms[0], scratch(WORK)
+    copy_joints(arm, postures[0], work.q)
+    forward(arm, work)
+    contact(arm, work)
+    at_start = least = work.depth
+    for i in range(1, len(postures)):
+        start, end, distance = postures[i - 1], postures[i], 0.0
+        for j in range(arm.joints):
+            distance += levers[j] * abs(end[j] - start[j])
+        pieces = math.ceil(distance / SWEEP_STEP)
+        for piece in range(1, pieces + 1):
+            for j in range(arm.joints):
+                work.q[j] = start[j] + (end[j] - start[j]) * (piece / pieces)
+            forward(arm, work)
+            contact(arm, work)
+            least = min(least, work.depth)
+            if work.depth > (least + SCRAPE if least > 0.0 else 0.0):
+                return work.contact
+    # Without this, a stream of small moves could each take their scrape.
+    return work.contact if work.depth > at_start + 1e-9 else CLEAR

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ik_som_ros.kernels.jit import inlined, long_kernel, part, scratch
+from ik_som_ros.kernels.jit import inlined, kernel, long_kernel, part, scratch
 from ik_som_ros.kernels.records import WORK, Array, Record
 from ik_som_ros.kernels.vectors import (
     Vector,
@@ -12,6 +12,7 @@ from ik_som_ros.kernels.vectors import (
     minus,
     mix,
     moved,
+    quaternion,
     rotated,
     scaled,
     sincos,
@@ -128,3 +129,10 @@ def frames(arms: Array, postures: Array, out: Array) -> None:
             for row in range(3):
                 for c in range(4):
                     out[i, a, row, c] = work.frame[a, row, c]
+
+
+@kernel
+def quaternions(rotations: Array, out: Array) -> None:
+    for i in range(len(rotations)):
+        axis, out[i, 3] = quaternion(rotations, i)
+        store(out[i], 0, axis)

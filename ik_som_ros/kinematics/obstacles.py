@@ -17,7 +17,6 @@ from ik_som_ros.kinematics.chain import Chain, numbers
 FORMAT_VERSION = 1
 MAX_METRES = 50.0
 TOUCH_M = 1e-4  # how far the fingertip itself may be inside a surface that it touches
-SWEEP_STEP_M = 0.002
 
 
 @dataclass(frozen=True)
@@ -127,40 +126,40 @@ class Clearance:
         self.packed = chain.packed()
         if obstacles is not None:
             _pack(self.packed[0], chain, obstacles, margin)
+        gains = np.bincount(chain.variables, np.abs(chain.curves[:, 1]))
+        self._levers = gains * np.where(chain.sliding, 1.0, chain.length)
 
     def clear(self, postures: ArrayLike) -> Array:
         """For each row of joints, whether it touches nothing."""
-        return self._contacts(postures)[0] == clearance.CLEAR
-
-    def depths(self, postures: ArrayLike) -> Array:
-        """For each row of joints, the summed depth of all its contacts, in metres."""
-        return self._contacts(postures)[1]
+        return self._contacts(postures) == clearance.CLEAR
 
     def blocked(self, joints: ArrayLike) -> str | None:
         """What the posture (or the first of several) touches, in words, or None."""
-        found, _ = self._contacts(joints)
+        found = self._contacts(joints)
         found = found[found != clearance.CLEAR]
         return self._describe(int(found[0])) if len(found) else None
 
-    def sweep(self, postures: ArrayLike) -> Array:
-        """The postures, with enough between them that no part of the arm moves over 2 mm at a time."""
+    def objection(self, postures: ArrayLike) -> str | None:
+        """What the straight joint moves from each posture to the next would hit, in words, or None.
+
+        An arm that starts inside an obstacle may move as long as it gets no deeper.
+        """
         rows = self.chain.postures(postures)
-        lever = np.where(self.chain.sliding, 1.0, self.chain.length)
-        lever = lever * np.bincount(self.chain.variables, np.abs(self.chain.curves[:, 1]))
-        pieces = np.maximum(np.ceil(np.abs(np.diff(rows, axis=0)) @ lever / SWEEP_STEP_M), 1)
-        marks = np.concatenate([[0], np.cumsum(pieces)])
-        return np.column_stack([np.interp(np.arange(marks[-1] + 1), marks, joint) for joint in rows.T])
+        if self.obstacles is None or not len(rows):
+            return None
+        found = clearance.sweep(self.packed, rows, self._levers)
+        return None if found == clearance.CLEAR else self._describe(found)
 
     def blocked_along(self, postures: ArrayLike) -> str | None:
-        """Like ``blocked``, for the whole of the straight joint moves from each posture to the next."""
-        return None if self.obstacles is None else self.blocked(self.sweep(postures))
+        """Like ``objection``, but the start must be clear too."""
+        return self.blocked(self.chain.postures(postures)[:1]) or self.objection(postures)
 
-    def _contacts(self, joints: ArrayLike) -> tuple[Array, Array]:
+    def _contacts(self, joints: ArrayLike) -> Array:
         postures = self.chain.postures(joints)
-        found, depths = np.full(len(postures), clearance.CLEAR), np.zeros(len(postures))
+        found = np.full(len(postures), clearance.CLEAR)
         if self.obstacles is not None:
-            clearance.contacts(self.packed, postures, found, depths)
-        return found, depths
+            clearance.contacts(self.packed, postures, found)
+        return found
 
     def _describe(self, contact: int) -> str:
         assert self.obstacles is not None

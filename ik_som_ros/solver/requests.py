@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ik_som_ros.errors import InputError
-from ik_som_ros.kernels import records, requests
+from ik_som_ros.kernels import forward, records, requests
 from ik_som_ros.kernels.records import Array
 from ik_som_ros.kinematics.chain import numbers
 from ik_som_ros.models.model import Model
@@ -90,9 +90,10 @@ def into_model_frame(model: Model, rows: Array, frame: str | None) -> Array:
 
 
 def quaternion_of(rotation: Array) -> Array:
-    from scipy.spatial.transform import Rotation
-
-    return Rotation.from_matrix(rotation).as_quat()
+    """xyzw, (..., 4), for matrices (..., 3, 3)."""
+    out = np.empty((*rotation.shape[:-2], 4))
+    forward.quaternions(np.array(rotation, float, order="C").reshape(-1, 3, 3), out.reshape(-1, 4))
+    return out
 
 
 def refusal(

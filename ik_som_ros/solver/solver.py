@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numpy import array, empty
+from numpy import array, empty, eye
 from numpy.typing import ArrayLike
 
 from ik_som_ros.errors import InputError
@@ -50,6 +50,7 @@ class Solver:
         self._context.codes.code(self.model.lattice.joints[0])
         if self.model.chain:
             self.fingertip(self.model.lattice.joints[0])
+            requests.quaternion_of(eye(3))
 
     # ``reach`` and ``_direct`` hand ordinary arguments straight to the kernel, which checks the numbers.
     # Anything unusual or refused goes on to ``solve``, which handles it or words the error.

@@ -50,7 +50,19 @@ def test_checks_agree_with_brute_force(planar):
     certain = np.abs(gaps) > 0.001
     assert 0.2 < (gaps > 0).mean() < 0.8
     np.testing.assert_array_equal(clearance.clear(rows)[certain], gaps[certain] > 0)
-    assert (clearance.depths(rows) >= -gaps - 1e-6).all()
+
+
+def test_checks_of_a_move_agree_with_brute_force(planar):
+    chain = planar.model.chain
+    starts, clearance = postures(chain, 120), Clearance(chain, ROOM)
+    ends = starts + np.random.default_rng(0).normal(0, 0.4, starts.shape)
+    verdicts = []
+    for move in zip(starts, ends, strict=True):
+        gaps = room_left(chain, np.linspace(*move, 40))
+        if gaps[0] > 0.001 and not -0.003 < gaps.min() < 0.01:
+            verdicts.append(gaps.min() > 0)
+            assert (clearance.objection(move) is None) == verdicts[-1]
+    assert verdicts.count(True) > 5 and verdicts.count(False) > 5
 
 
 def test_contacts_are_put_in_words(planar):
