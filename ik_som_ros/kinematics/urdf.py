@@ -104,12 +104,15 @@ def joint_axis(joint: Element) -> Array:
     return axis / np.linalg.norm(axis)
 
 
+def _has_limits(joint: Element) -> bool:
+    return any(joint.find(f"limit[@{side}]") is not None for side in ("lower", "upper"))
+
+
 def _limits(joint: Element) -> tuple[float, float]:
     name = joint.get("name")
     if joint.get("type") == "continuous":
         return -np.inf, np.inf
-    limit = joint.find("limit")
-    if limit is None or not {"lower", "upper"} & set(limit.attrib):
+    if not _has_limits(joint):
         raise InputError(f"joint {name} needs <limit lower upper>, or the type continuous")
     # Some makers' files give the two the other way round.
     lower, upper = sorted(float(_numbers(joint, "limit", side, "0")[0]) for side in ("lower", "upper"))
@@ -148,9 +151,8 @@ def _route(joints: list[Element], base: str | None, tip: str | None) -> tuple[st
             raise InputError("the links form a loop" if joints else "it has no joints")
         leaves = [leaf for leaf in leaves if base is None or base in _ancestry(leaf, joint_above)[1:]]
         if len(leaves) != 1:
-            raise InputError(
-                f"choose the fingertip with --tip; the candidates are {', '.join(leaves) or 'none'}"
-            )
+            listed = ", ".join(leaves) or "none"
+            raise InputError(f"choose the fingertip with --tip, or tip:= in ROS; the candidates are {listed}")
         tip = leaves[0]
     links = _ancestry(tip, joint_above)
     base = links[-1] if base is None else base
@@ -177,6 +179,20 @@ def _leader(joint: Element, by_name: dict[str, Element]) -> tuple[str, float, fl
             )
         joint = leader
     raise InputError(f"the mimic joints form a loop through {joint.get('name')}")
+
+
+def _within_mimic(
+    leader: tuple[float, float], mimic: Element, offset: float, multiplier: float
+) -> tuple[float, float]:
+    """The part of a leader's range that keeps its mimic within limits.
+
+    Some makers give a mimic limits that its rule never reaches, and those say nothing of the arm.
+    """
+    if not (multiplier and _has_limits(mimic)):
+        return leader
+    low, high = sorted((bound - offset) / multiplier for bound in _limits(mimic))
+    low, high = max(low, leader[0]), min(high, leader[1])
+    return (low, high) if high - low > 1e-3 else leader
 
 
 def _build(robot: Element, base: str | None, tip: str | None) -> Chain:
@@ -207,7 +223,11 @@ def _build(robot: Element, base: str | None, tip: str | None) -> Chain:
     axis_names = tuple(joint.attrib["name"] for joint in moving)
     leaders = [leader for leader, _, _ in drives]
     names = tuple(dict.fromkeys(name for name in (*axis_names, *leaders) if name in leaders))
-    lower, upper = np.array([_limits(by_name[name]) for name in names]).T
+    limits = {name: _limits(by_name[name]) for name in names}
+    for joint, (leader, offset, multiplier) in zip(moving, drives, strict=True):
+        if joint.get("name") != leader:
+            limits[leader] = _within_mimic(limits[leader], joint, offset, multiplier)
+    lower, upper = np.array(list(limits.values())).T
     return Chain.rigid(
         names,
         np.array([*origins, pending]),

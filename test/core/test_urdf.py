@@ -43,6 +43,17 @@ def test_a_mimic_joint_is_no_variable(tmp_path):
     np.testing.assert_allclose(chain.fingertips([0, 0, 0.5, 0]), [0.475517, 0, 0.004115], atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("lower", "upper", "expected"),
+    [(-0.5, 1.5, (-0.5, 0.5)), (-9, 0.5, (0.0, 2.0)), (-9, 9, (-2.0, 2.0)), (4.5, 6, (-2.0, 2.0))],
+)
+def test_a_mimic_keeps_its_own_limits_where_it_can(tmp_path, lower, upper, expected):
+    rule = '<mimic joint="j3" multiplier="-2" offset="0.5"/>'
+    text = planar_arm(j3={"lower": -2, "upper": 2}, j4={"lower": lower, "upper": upper, "extra": rule})
+    chain = chain_of(text, tmp_path)
+    assert (chain.lower[2], chain.upper[2]) == expected
+
+
 def test_a_mimic_may_follow_a_later_mimic(tmp_path):
     text = planar_arm(
         j2={"extra": '<mimic joint="j3" multiplier="0.5" offset="0.2"/>'},
@@ -115,7 +126,7 @@ def extra_joint(parent, child):
         (random_arm(0, 13), {}, "13 joints.*12"),
         (urdf([joint("0 0 0.1", "0 0 1")] * 2000), {}, "2001 joints.*2000"),
         (
-            urdf([joint("0 0 0", "0 0 1", 0, 1, "prismatic", extra='<mimic joint="screw"/>')]).replace(
+            urdf([joint("0 0 0", "0 0 1", 0, 0, "prismatic", extra='<mimic joint="screw"/>')]).replace(
                 "</robot>",
                 '<joint name="screw" type="continuous"><parent link="l0"/><child link="n"/></joint></robot>',
             ),
