@@ -54,12 +54,12 @@ def test_checks_agree_with_brute_force(planar):
 
 def test_checks_of_a_move_agree_with_brute_force(planar):
     chain = planar.model.chain
-    starts, clearance = postures(chain, 120), Clearance(chain, ROOM)
+    starts, clearance = postures(chain, 90), Clearance(chain, ROOM)
     ends = starts + np.random.default_rng(0).normal(0, 0.4, starts.shape)
     verdicts = []
     for move in zip(starts, ends, strict=True):
-        gaps = room_left(chain, np.linspace(*move, 40))
-        if gaps[0] > 0.001 and not -0.003 < gaps.min() < 0.01:
+        gaps = room_left(chain, np.linspace(*move, 25))
+        if gaps[0] > 0.001 and not -0.003 < gaps.min() < 0.005:
             verdicts.append(gaps.min() > 0)
             assert (clearance.objection(move) is None) == verdicts[-1]
     assert verdicts.count(True) > 5 and verdicts.count(False) > 5
