@@ -5,6 +5,7 @@
 The camera's frame must be on TF, or be the sensor that the model was learned with.
 """
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -17,12 +18,14 @@ from rclpy.qos import qos_profile_sensor_data
 
 from ik_som_ros.action import PointAt
 
+PATIENCE_S = 15.0  # A pointer that dies in mid-move never answers.
+
 
 class PointAtCamera(Node):
     def __init__(self) -> None:
         super().__init__("point_at_camera")
         self.pointer = ActionClient(self, PointAt, "point_at")
-        self.busy = False
+        self.busy_until = 0.0
         self.create_subscription(PoseStamped, "seen", self.on_seen, qos_profile_sensor_data)
 
     async def aim(self, seen: Any) -> None:
@@ -32,12 +35,12 @@ class PointAtCamera(Node):
         handle = await self.pointer.send_goal_async(goal)
         result = (await handle.get_result_async()).result
         self.get_logger().info("pointing at it" if result.ok else result.message, throttle_duration_sec=1)
-        self.busy = False
+        self.busy_until = 0.0
 
     def on_seen(self, seen: Any) -> None:
         """What is seen during a move is dropped, so the arm never works through old sightings."""
-        if not self.busy and self.pointer.server_is_ready():
-            self.busy = True
+        if time.monotonic() > self.busy_until and self.pointer.server_is_ready():
+            self.busy_until = time.monotonic() + PATIENCE_S
             self.executor.create_task(self.aim, seen)
 
 

@@ -34,7 +34,8 @@ class Rig:
         if arm:
             if absent := [name for name in arm.joint_names if name not in servo_map.joint_names]:
                 raise InputError(
-                    f"the servo map has no joint {absent[0]}, only {', '.join(servo_map.joint_names)}"
+                    f"the servo map has no joint {absent[0]}, only {', '.join(servo_map.joint_names)}; "
+                    "give this arm's own map (servo_map:= in ROS)"
                 )
             self._places = [servo_map.joint_names.index(name) for name in arm.joint_names]
             arm.place(self.angles[self._places])
