@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from rosbags.rosbag2 import Reader
 
+from benchmarks.commands import time_command
 from benchmarks.figures import Figure
 from benchmarks.recorded_arm import NAMES, TYPES, Recording, fingertips, write_bag
 from ik_som_ros.collection.bags.importing import import_bag
@@ -35,7 +36,11 @@ def _bags(folder: Path, storage: str, poses: int, repeats: int) -> Iterator[Figu
     errors = np.linalg.norm(fingertips(pairs.joints) - pairs.positions, axis=1)
     minutes = recording.count * (recording.rest + recording.move) / 60
     yield Figure(f"{storage}: import a {minutes:.0f}-minute bag", importing, "s")
-    yield Figure(f"{storage}: against rosbags only decoding it", importing / decoding, "×", at_most=1.5)
+    command = time_command("import-bag", long, "-o", folder / f"{storage}.csv")
+    yield Figure(f"{storage}: the same by ik-som import-bag, start-up included", command, "s")
+    yield Figure(
+        f"{storage}: import against rosbags only decoding it", importing / decoding, "×", at_most=1.5
+    )
     yield Figure(f"{storage}: time for ten times the length", importing / brief, "×", at_most=12)
     yield Figure(f"{storage}: rests that gave a pair", 100 * len(pairs) / recording.count, "%")
     yield Figure(f"{storage}: worst pair, with 1 mm noise and 5% wild readings", errors.max() * 1e3, "mm")

@@ -33,7 +33,7 @@ def run(quick: bool) -> Iterator[Figure]:
             yield from _first_use(arm, model)
 
 
-def _time(*arguments: object, repeats: int = 1, **environment: str) -> float:
+def time_command(*arguments: object, repeats: int = 1, **environment: str) -> float:
     """The median over ``repeats`` runs, each of which must succeed."""
     times = []
     for _ in range(repeats):
@@ -59,10 +59,10 @@ def _start_up(arm: Arm, model: Path, repeats: int) -> Iterator[Figure]:
         "info": (("info", model), None),
         "train --urdf": (("train", "--urdf", arm.urdf, "-o", model.with_name("again.npz")), 5),
     }
-    _time(*solve)  # compiles, if nothing has yet
+    time_command(*solve)  # compiles, if nothing has yet
     for name, (arguments, at_most) in commands.items():
         yield Figure(
-            f"ik-som {name}, once compiled", _time(*arguments, repeats=repeats), "s", at_most=at_most
+            f"ik-som {name}, once compiled", time_command(*arguments, repeats=repeats), "s", at_most=at_most
         )
 
 
@@ -71,7 +71,9 @@ def _first_use(arm: Arm, model: Path) -> Iterator[Figure]:
     point = arm.poses(arm.middle[None])[0, :3, 3]
     for arguments in (("train", "--urdf", arm.urdf, "-o", model), ("solve", model, *point)):
         yield Figure(
-            f"ik-som {arguments[0]}, the first time, compiling", _time(*arguments, XDG_CACHE_HOME=cache), "s"
+            f"ik-som {arguments[0]}, the first time, compiling",
+            time_command(*arguments, XDG_CACHE_HOME=cache),
+            "s",
         )
 
 
@@ -90,7 +92,7 @@ def _write(path: Path, header: list[str], rows: Array) -> Path:
 def _targets(arm: Arm, model: Path, quick: bool) -> Iterator[Figure]:
     def solve(points: Array, *options: str) -> float:
         targets = _write(model.with_name("targets.csv"), ["x", "y", "z"], points)
-        return _time("solve", model, targets, *options, "-o", model.with_name("answers.csv"))
+        return time_command("solve", model, targets, *options, "-o", model.with_name("answers.csv"))
 
     def batch(count: int) -> float:
         return solve(arm.chain.fingertips(arm.postures(count, seed=1)))
@@ -117,7 +119,7 @@ def _pairs(arm: Arm, folder: Path) -> Iterator[Figure]:
         )
 
     def train(count: int, *options: object) -> float:
-        return _time("train", "--samples", measured(count), *options, "-o", learned)
+        return time_command("train", "--samples", measured(count), *options, "-o", learned)
 
     with_urdf = ("--urdf", arm.urdf)
     yield from _growth(
@@ -130,5 +132,5 @@ def _pairs(arm: Arm, folder: Path) -> Iterator[Figure]:
         lambda count: train(count, *with_urdf, "--report", folder / "report.html"),
     )
     yield from _growth(
-        "ik-som evaluate, pairs", 10_000, lambda count: _time("evaluate", learned, measured(count))
+        "ik-som evaluate, pairs", 10_000, lambda count: time_command("evaluate", learned, measured(count))
     )

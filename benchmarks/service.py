@@ -6,18 +6,22 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import psutil
+from geometry_msgs.msg import Quaternion, Vector3
 from sensor_msgs.msg import JointState
 
 from benchmarks.figures import Figure
 from benchmarks.ros_client import REACHABLE, Caller, reach_request
+from benchmarks.watched_arm import WatchedArm
 from ik_som_ros.models.training import shipped_model_path
 from ik_som_ros.nodes.session import Session
+from ik_som_ros.samples import write_samples
 from ik_som_ros.solver import Solver
-from ik_som_ros.srv import SolveIk, SolveIkBatch
+from ik_som_ros.srv import Retrain, SolveIk, SolveIkBatch, SolveIkPath
 
 BATCH = 10_000
 IN_FLIGHT = 50
@@ -35,8 +39,10 @@ def run(quick: bool) -> Iterator[Figure]:
         session.run([*EMPTY, BATCH, len(solver.joint_names)])
         ours = Caller(session.context, SolveIk, "solve_ik")
         yield from _batch(session, solver, 5 if quick else 60)
+        yield from _other_goals(session, ours, solver, 100 if quick else 2000)
         yield from _round_trips(session, ours, solver, 300 if quick else 5000)
         yield from _memory(ours, psutil.Process(node.pid), 10_000 if quick else 1_000_000)
+        yield from _retraining(session, solver)
 
 
 def _start_up(model: Path, repeats: int) -> float:
@@ -84,6 +90,45 @@ def _round_trips(session: Session, ours: Caller, solver: Solver, count: int) -> 
         if case == "cold":
             publisher = session.publisher(JointState, "joint_states")
             session.node.create_timer(0.02, lambda publisher=publisher: publisher.publish(state))
+
+
+def _other_goals(session: Session, ours: Caller, solver: Solver, count: int) -> Iterator[Figure]:
+    empty = Caller(session.context, SolveIk, "empty")
+    postures = solver.reach_many(np.random.default_rng(0).uniform(*REACHABLE, (count, 3))).joints
+    points, fingers = solver.ray(postures)
+    quaternions = solver.pose(postures)[1]
+    cases = {"aim": points + fingers, "along": points, "pose": points, "reach": points + 5 * fingers}
+    for goal, targets in cases.items():
+        requests = [reach_request(target) for target in targets]
+        for request, finger, quaternion in zip(requests, fingers.tolist(), quaternions.tolist(), strict=True):
+            request.options.goal = goal
+            if goal == "along":
+                request.direction = Vector3(**dict(zip("xyz", finger, strict=True)))
+            elif goal == "pose":
+                request.orientation = Quaternion(**dict(zip("xyzw", quaternion, strict=True)))
+        assert ours.call(requests[0]).status == ("unreachable" if goal == "reach" else "solved")
+        base, median = np.median(_in_turns([empty.call, ours.call], requests, 50), axis=1)
+        name = "out of reach" if goal == "reach" else goal
+        yield Figure(f"{name}: solve_ik, {median * 1e6:.0f} µs, against empty, median", median / base, "×")
+
+    paths = Caller(session.context, SolveIkPath, "solve_ik_path")
+    line = SolveIkPath.Request(points=np.linspace(*REACHABLE, 1000).ravel().tolist())
+    assert paths.call(line).ok
+    yield Figure(
+        "a path of 1,000 points: solve_ik_path",
+        np.median(_in_turns([paths.call], [line] * 20, 1)) * 1e3,
+        "ms",
+    )
+
+
+def _retraining(session: Session, solver: Solver) -> Iterator[Figure]:
+    with TemporaryDirectory() as folder:
+        pairs = Path(folder, "pairs.csv")
+        write_samples(pairs, WatchedArm(solver.model.chain, 100).pairs(150))
+        start = time.perf_counter()
+        answer = session.call(Retrain, "retrain", Retrain.Request(samples=str(pairs)), timeout=300.0)
+        assert answer.ok, answer.message
+        yield Figure("retrain on 150 pairs, and swap the model", time.perf_counter() - start, "s", at_most=10)
 
 
 def _batch(session: Session, solver: Solver, repeats: int) -> Iterator[Figure]:
