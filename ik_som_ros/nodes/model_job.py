@@ -36,15 +36,20 @@ def vet(candidate: str, serving: str, force: bool = False) -> dict[str, Any]:
     return {"ok": bool(verdict.replace), "message": verdict.reason}
 
 
-def learn(candidate: str, serving: str, samples: str, report: str) -> dict[str, Any]:
+def learn(candidate: str, serving: str, samples: str, report: str, calibration: str = "") -> dict[str, Any]:
     # Here, so that vetting does not wait for SciPy and Matplotlib to load.
     from ik_som_ros.calibration.retraining import retrain
     from ik_som_ros.samples import read_samples
 
     old = Model.load(serving)
-    new = retrain(
-        read_samples(samples, old.joint_names, prismatic=sliding_names(old.chain) if old.chain else ()), old
+    pairs = read_samples(
+        samples,
+        old.joint_names,
+        prismatic=sliding_names(old.chain) if old.chain else (),
+        calibration=calibration or None,
+        chooser="the request's calibration field",
     )
+    new = retrain(pairs, old)
     new.save(candidate)
     if report:
         from ik_som_ros.reports.page import write_report

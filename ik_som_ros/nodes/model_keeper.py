@@ -68,14 +68,14 @@ class ModelKeeper:
                 self._adopt(kept)
             return verdict
 
-    def retrain(self, samples: str, output: str, report: str) -> dict[str, Any]:
+    def retrain(self, samples: str, output: str, report: str, calibration: str = "") -> dict[str, Any]:
         pairs = Path(samples).expanduser()
         output = output or str(pairs.parent / f"{pairs.stem}-{time.strftime('%Y%m%d-%H%M%S')}.npz")
         _check_destination(output, ".npz")
         if report:
             _check_destination(report, ".html")
         with self._candidate(output) as kept:
-            verdict = self._job("learn", kept, samples=samples, report=report)
+            verdict = self._job("learn", kept, samples=samples, report=report, calibration=calibration)
             if verdict["ok"]:
                 with atomic_write(kept.source) as file:
                     file.write(kept.copy.read_bytes())

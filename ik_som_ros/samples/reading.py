@@ -17,6 +17,7 @@ from ik_som_ros.tables.headings import name_key
 from ik_som_ros.tables.reading import MAX_BYTES, parse_table
 from ik_som_ros.tables.table import tally
 
+CHOOSER = "--calibration"
 # Headings that people put to the left of their joints.
 NOT_JOINTS = frozenset(
     {"", "#", "n", "no", "no.", "nr", "id", "index", "row", "sample", "pose", "point", "name", "label"}
@@ -32,20 +33,21 @@ def read_samples(
     prismatic: Collection[str] | None = None,
     calibration: str | None = None,
     frame: str | None = None,
+    chooser: str = CHOOSER,
 ) -> Samples:
     """Read pairs, in metres and radians whatever units the headings give.
 
     With ``joint_names`` those columns are read, in that order; without, the joints are the columns before
     ``x``. ``prismatic`` names the joints that slide; without it, those with a length unit do. A file with
-    pairs from several servo calibrations is refused unless ``calibration`` picks one. ``frame`` is for a
-    file that names none.
+    pairs from several servo calibrations is refused unless ``calibration`` picks one; the refusal calls it
+    ``chooser``, as the caller's user knows it. ``frame`` is for a file that names none.
     """
     text = read_text(path, MAX_BYTES)
     whole = without_cut_row(text)
     if len(whole) < len(text):
         logging.getLogger(__name__).warning("%s: the last line was cut short, and is left out", path)
     table = parse_table(whole, str(path), "xyz")
-    samples = samples_in(table, joint_names, prismatic, calibration, frame)
+    samples = samples_in(table, joint_names, prismatic, calibration, frame, chooser)
     columns = _joint_columns(table, joint_names)
     for (name, column), values in zip(columns.items(), samples.joints.T, strict=True):
         (check_slides if name in samples.prismatic else check_angles)(table, column, values)
@@ -68,6 +70,7 @@ def samples_in(
     prismatic: Collection[str] | None = None,
     calibration: str | None = None,
     frame: str | None = None,
+    chooser: str = CHOOSER,
 ) -> Samples:
     """A table's pairs, without asking whether their sizes are plausible."""
     _check_version(table)
@@ -75,7 +78,7 @@ def samples_in(
     if prismatic is None:
         prismatic = _in_length_units(table, columns)
     joints = _joint_values(table, columns, prismatic)  # First, or a stray row would pass for a calibration.
-    calibration, rows = _choose_calibration(table, calibration)
+    calibration, rows = _choose_calibration(table, calibration, chooser)
     samples = Samples(
         joint_names=tuple(columns),
         joints=joints,
@@ -150,13 +153,13 @@ def _joint_values(table: Table, columns: dict[str, Column], prismatic: Collectio
     return values
 
 
-def _choose_calibration(table: Table, wanted: str | None) -> tuple[str, np.ndarray]:
+def _choose_calibration(table: Table, wanted: str | None, chooser: str) -> tuple[str, np.ndarray]:
     """The calibration to use, and a mask of its rows."""
     found = table.texts("calibration")
     if wanted is None and len(set(found)) > 1:
         raise InputError(
             f"{table.source}: the pairs come from different servo calibrations ({tally(found)}), "
-            "under which one angle is not one pose; pick one with --calibration, or keep only its rows"
+            f"under which one angle is not one pose; pick one with {chooser}, or keep only its rows"
         )
     chosen = found[0] if wanted is None else wanted
     if chosen not in found:
