@@ -48,14 +48,15 @@ def command(**given: Any) -> None:
 
     options = Options(**given)
     with stages() as progress:
-        model = (
-            _lattice_alone(options, progress) if options.method == "som" else _with_chain(options, progress)
-        )
+        if options.method == "som":
+            model, notes = _lattice_alone(options, progress)
+        else:
+            model, notes = _with_chain(options, progress), []
         if options.method == "network":
             from ik_som_ros.models.network_training import with_network
 
             model = with_network(model, progress=progress)
-        lines = describe(model) + (_findings(options, model) if model.learned else [])
+        lines = describe(model) + notes + (_findings(options, model) if model.learned else [])
     model.save(options.output)  # Last, so that any failure leaves the old model as it was.
     click.echo("\n".join([*lines, f"wrote {options.output}"]))
 
@@ -119,11 +120,12 @@ def _pairs(options: Options, chain: Chain | None = None) -> Samples:
     )
 
 
-def _lattice_alone(options: Options, progress: Progress) -> Model:
+def _lattice_alone(options: Options, progress: Progress) -> tuple[Model, list[str]]:
+    from ik_som_ros.models.regression import usual_gap
     from ik_som_ros.models.training import train_from_pairs
 
     pairs = _pairs(options)
-    return train_from_pairs(
+    model = train_from_pairs(
         pairs.joint_names,
         pairs.joints,
         pairs.positions,
@@ -131,6 +133,12 @@ def _lattice_alone(options: Options, progress: Progress) -> Model:
         frame=pairs.frame,
         progress=progress,
     )
+    gap, trust = usual_gap(pairs.positions), model.lattice.trust
+    sparse = (
+        f"note: the pairs are sparse, about {gap * 1e3:.0f} mm apart, and a target over {trust * 1e3:.0f} mm "
+        "from its node counts as unreachable; record more, or train without --method som"
+    )
+    return model, [sparse] * (gap > trust)
 
 
 def _with_chain(options: Options, progress: Progress) -> Model:

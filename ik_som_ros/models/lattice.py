@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,12 @@ class Lattice:
     @property
     def centre(self) -> Array:
         return self.grid.centres(self.index)
+
+    def restrained(self, longest: float) -> Lattice:
+        """With no trusted step over ``longest`` in joint space. Near a singularity, one swings the arm."""
+        left, gains, right = np.linalg.svd(self.jacobian, full_matrices=False)
+        gains = np.minimum(gains, longest / self.trust)
+        return replace(self, jacobian=((left * gains[:, None]) @ right).astype(np.float32))
 
     @classmethod
     def of(

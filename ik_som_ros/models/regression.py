@@ -8,6 +8,7 @@ from ik_som_ros.kernels.records import Array
 
 WILD = 6.0  # medians of misfit
 ROWS_AT_ONCE = 50_000
+PROBES = 2000  # samples that suffice for a median
 
 
 def neighbours_needed(joint_count: int) -> int:
@@ -36,6 +37,25 @@ def regress(joints: Array, positions: Array) -> tuple[Array, Array]:
         if misfit.max() < WILD:
             break
     return velocity, misfit
+
+
+def step_error(joints: Array, positions: Array, velocity: Array) -> float:
+    """The usual share of a move by which a sample's Jacobian mispredicts its neighbours."""
+    from scipy.spatial import KDTree
+
+    rows = slice(None, None, len(joints) // PROBES + 1)
+    near = KDTree(joints).query(joints[rows], min(neighbours_needed(joints.shape[1]), len(joints)))[1][:, 1:]
+    moves = positions[near] - positions[rows, None]
+    misses = moves - (joints[near] - joints[rows, None]) @ velocity[rows]
+    missed, moved = (np.median(np.linalg.norm(part, axis=2), axis=1) + 1e-12 for part in (misses, moves))
+    return float(np.median(missed / moved))
+
+
+def usual_gap(positions: Array) -> float:
+    """How far apart the samples lie in the workspace."""
+    from scipy.spatial import KDTree
+
+    return float(np.median(KDTree(positions).query(positions[:: len(positions) // PROBES + 1], [4])[0]))
 
 
 def _fit_planes(offsets: Array, moves: Array, weights: Array) -> Array:

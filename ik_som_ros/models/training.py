@@ -23,10 +23,14 @@ from ik_som_ros.models.grid import MAX_CELLS, Grid
 from ik_som_ros.models.lattice import Lattice, compete, handicaps
 from ik_som_ros.models.learned import Learned
 from ik_som_ros.models.model import Model
-from ik_som_ros.models.regression import WILD, neighbours_needed, regress
+from ik_som_ros.models.regression import WILD, neighbours_needed, regress, step_error, usual_gap
 
 MAX_SAMPLES = 4_000_000
 TRUST_CELLS = 3.0
+# With no kinematics nothing checks a step, so the pairs must vouch for it.
+OWN_CELL = 1.5 * 3**0.5  # cells: the furthest that a winner can be from its cell's centre
+USUAL_MISS = 0.01  # of the workspace's longest side: what a step may be expected to miss by
+LONGEST_STEP = 0.8  # radians
 PAST_LIMITS = 0.04  # of each range is sampled beyond the limits and clipped, so that their faces are covered
 # Against nearness to a limit and to a singularity. The second hurts a lone linear step more than a descent.
 REFINED_WEIGHTS, ONE_STEP_WEIGHTS = (0.6, 0.1), (2.0, 2.0)
@@ -132,9 +136,16 @@ def train_from_pairs(
     grid = Grid.around(positions, (settings or LatticeSettings()).cells)
     handicap = handicaps(joints, velocity, lower, upper, ONE_STEP_WEIGHTS) + (misfit[believed] / 4) ** 2
     filled, winners = compete(grid, positions, handicap)
-    trust = max(TRUST_CELLS * grid.spacing, 2 * _usual_gap(positions))
+    trust = _trust(grid, joints, positions, velocity)
     lattice = Lattice.of(grid, filled, positions[winners], joints[winners], velocity[winners], trust, 1.0)
-    return Model(tuple(joint_names), lower, upper, frame, lattice)
+    return Model(tuple(joint_names), lower, upper, frame, lattice.restrained(LONGEST_STEP))
+
+
+def _trust(grid: Grid, joints: Array, positions: Array, velocity: Array) -> float:
+    """As far as a step must go to cover the pairs' workspace, but no further than their Jacobians hold."""
+    needed = max(OWN_CELL * grid.spacing, 2 * usual_gap(positions))
+    held = USUAL_MISS * np.ptp(positions, axis=0).max() / step_error(joints, positions, velocity)
+    return float(min(needed, held))
 
 
 def shipped_model_path(progress: Progress = quiet) -> Path:
@@ -175,10 +186,3 @@ def _survey(clearance: Clearance, joints: Array) -> tuple[Array, Array]:
     positions, velocity = np.empty((len(joints), 3)), np.empty((*joints.shape, 3))
     learning.survey(clearance.packed, joints, positions, velocity)
     return positions, velocity
-
-
-def _usual_gap(positions: Array) -> float:
-    """How far apart the samples lie in the workspace."""
-    from scipy.spatial import KDTree
-
-    return float(np.median(KDTree(positions).query(positions[:: len(positions) // 2000 + 1], [4])[0]))

@@ -76,6 +76,23 @@ def test_pairs_alone_do_not_guess_far_from_the_samples(som, pairs):
     assert som.reach(pairs[1][5000]).usable
 
 
+@pytest.mark.parametrize("count", [30, 150, 1000])
+def test_sparse_pairs_call_an_estimate_usable_only_where_it_lands_near(arm_chain, count):
+    postures = np.random.default_rng(0).uniform(*arm_chain.span, (count + 5000, 5))
+    points = arm_chain.fingertips(postures)
+    solver = Solver(train_from_pairs(arm_chain.joint_names, postures[:count], points[:count]))
+    batch = solver.reach_many(points[count:])
+    misses = np.linalg.norm(arm_chain.fingertips(batch.joints) - points[count:], axis=1)[batch.usable]
+    assert len(misses) > count and np.median(misses) < 0.02 and np.percentile(misses, 95) < 0.05
+
+
+def test_a_target_just_out_of_reach_does_not_swing_the_arm(arm_chain, som, pairs):
+    targets = pairs[1] + np.random.default_rng(0).normal(0, 0.05, pairs[1].shape)
+    batch = som.reach_many(targets)
+    misses = np.linalg.norm(arm_chain.fingertips(batch.joints) - targets, axis=1)[batch.usable]
+    assert misses.max() < 0.25
+
+
 @pytest.mark.parametrize(
     "call", [lambda s: s.fingertip(np.zeros(5)), lambda s: s.aim((1, 0, 0)), lambda s: s.path([(0, 0, 0)])]
 )
