@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ik_som_ros.calibration.corrections import DEGREE
-from ik_som_ros.calibration.placement import carried, register, spread
+from ik_som_ros.calibration.directions import reversed_joints
+from ik_som_ros.calibration.placement import carried, spread
 from ik_som_ros.calibration.validation import postures
 from ik_som_ros.errors import InputError
 from ik_som_ros.kinematics.chain import Chain
@@ -16,7 +17,6 @@ LEAST_POSTURES = 6
 LEAST_MOVEMENT = 1e-4  # metres or radians
 SCALE_TOLERANCE = 2.3  # under an inch for a centimetre
 HOPELESS = 0.3  # of the positions' spread
-LEAST_RUN, MOVED = 8, 2.0  # pairs in a row that a new place of the sensor must fit this many times better
 EXACT = 1e-5  # metres: no sensor agrees with a drawing this well
 ROUNDING = 1e-4  # metres: the coarsest last digit at which a computed position still gives itself away
 
@@ -51,29 +51,19 @@ def _check_scale(pairs: Samples, drawing: Chain) -> None:
     if drawn > 0.02 * drawing.length and not 1 / SCALE_TOLERANCE < measured / drawn < SCALE_TOLERANCE:
         raise InputError(
             f"the fingertip moves {measured / drawn:.3g} times as far as the URDF says; check that the "
-            "sensor tracks the fingertip, and give any unit but metres in the header, as in x_mm"
+            "sensor tracks the fingertip from one place, and give any unit but metres in the header, "
+            "as in x_mm"
         )
 
 
 def _check_directions(pairs: Samples, drawing: Chain) -> None:
-    """A servo that turns backwards is a fault of the servo map, to be cured there and not learned."""
-
-    def error(joints: np.ndarray) -> float:
-        return float(np.median(register(pairs.positions, drawing.fingertips(joints))[1]))
-
-    plain = error(pairs.joints)
-    if len(pairs) < 2 * LEAST_POSTURES or plain < 0.05 * drawing.length:
-        return
-    middle, flips = np.mean(drawing.span, axis=0), np.eye(len(drawing.joint_names), dtype=bool)
-    errors = [
-        min(error(np.where(f, 2 * about - pairs.joints, pairs.joints)) for about in (0, middle))
-        for f in flips
-    ]
-    if min(errors) < plain / 2:
-        name = drawing.joint_names[int(np.argmin(errors))]
+    if found := reversed_joints(pairs, drawing):
+        first, *others = (" and ".join(names) for names in found)
+        verb = "turn" if len(found[0]) > 1 else "turns"
+        rivals = f" (or else {', or '.join(others)}: the positions cannot tell which)" if others else ""
         raise InputError(
-            f"{name} turns the opposite way to the URDF, or x, y and z are swapped or mirrored; "
-            "check the axes of the measurements, then the joint's direction in the servo map and the URDF"
+            f"{first} {verb} the opposite way to the URDF{rivals}, or x, y and z are swapped or mirrored; "
+            "check the axes of the measurements, then each joint's direction in the servo map and the URDF"
         )
 
 
@@ -85,25 +75,6 @@ def check_fit(pairs: Samples, held_out: float, drawn: bool) -> None:
             f"no arm fits these {len(pairs)} pairs: the held-out error is {held_out * 1e3:.1f} mm; check "
             f"that the angles and positions belong together and that {cure}, or record more, further apart"
         )
-
-
-def sensor_moved(readings: np.ndarray, residuals: np.ndarray) -> int | None:
-    """The first row after a move of the sensor, if the pairs to one side fit far better from another place.
-
-    The residuals' directions, summed along the file, stray furthest from a straight line at such a move.
-    """
-    count = len(readings)
-    if count < 2 * LEAST_RUN:
-        return None
-    distances = np.linalg.norm(residuals, axis=1)
-    steps = residuals / np.maximum(distances, max(3 * np.median(distances), EXACT))[:, None]
-    drift = np.linalg.norm(np.cumsum(steps - steps.mean(axis=0), axis=0), axis=1)
-    row = LEAST_RUN + int(drift[LEAST_RUN - 1 : count - LEAST_RUN].argmax())
-    for side in (slice(row), slice(row, None)):
-        left = np.median(register(readings[side], readings[side] - residuals[side])[1])
-        if np.median(distances[side]) > max(MOVED * left, LEAST_MOVEMENT):
-            return row
-    return None
 
 
 def is_echo(pairs: Samples, drawing_errors: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ik_som_ros.calibration.diagnosis import check_pairs
-from ik_som_ros.calibration.placement import carried, register
+from ik_som_ros.calibration.placement import LEAST_TO_PLACE, distances_from, register
 from ik_som_ros.calibration.stages import grow
 from ik_som_ros.errors import InputError
 from ik_som_ros.kinematics.chain import Chain
@@ -16,8 +16,6 @@ from ik_som_ros.models.learned import Score
 from ik_som_ros.models.model import Model
 from ik_som_ros.samples import Samples
 from ik_som_ros.solver import Solver
-
-LEAST_TO_PLACE = 6  # pairs; a pose fitted to fewer would absorb most of the error
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +63,7 @@ def evaluate(model: Model, samples: Samples, *, place: bool = False) -> Evaluati
 def errors_from(expected: np.ndarray, readings: np.ndarray, pose: np.ndarray | None) -> np.ndarray:
     """The distances between the two, with the readings moved by ``pose`` or else by the best pose."""
     if pose is not None:
-        return np.linalg.norm(carried(pose, readings) - expected, axis=1)
+        return distances_from(pose, readings, expected)
     if len(readings) < LEAST_TO_PLACE:
         raise InputError(f"finding the pairs' frame needs {LEAST_TO_PLACE} pairs, not {len(readings)}")
     return register(readings, expected)[1]

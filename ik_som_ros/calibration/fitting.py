@@ -14,7 +14,7 @@ from ik_som_ros.calibration.regression import (
     Equations,
     Posterior,
     Regression,
-    loss_of,
+    losses_of,
     noise_of,
     weights_of,
 )
@@ -47,10 +47,13 @@ class Fit:
     def backlash(self) -> np.ndarray:
         return self.corrections.part(self.values, "backlash")
 
+    def tips(self, pairs: Samples) -> np.ndarray:
+        """Each pair's prediction, in the base frame."""
+        return self.chain.fingertips(pairs.joints - self.backlash * pairs.approach)
+
     def residuals(self, pairs: Samples) -> np.ndarray:
         """Each reading less its prediction, in the base frame."""
-        shafts = pairs.joints - self.backlash * pairs.approach
-        return carried(self.pose, pairs.positions) - self.chain.fingertips(shafts)
+        return carried(self.pose, pairs.positions) - self.tips(pairs)
 
     def distances(self, pairs: Samples) -> np.ndarray:
         return np.linalg.norm(self.residuals(pairs), axis=1)
@@ -118,7 +121,7 @@ def descend(fit: Fit, equations: Equations, pairs: Samples, belief: Belief) -> F
 
     def cost(trial: Fit) -> float:
         prior = np.sum((trial.values[free] / belief.widths[free]) ** 2)
-        return loss_of(trial.distances(pairs), noise) * (noise / belief.noise) ** 2 + prior
+        return losses_of(trial.distances(pairs), noise).sum() * (noise / belief.noise) ** 2 + prior
 
     present = cost(fit)
     for damping in DAMPINGS * (noise / belief.noise) ** 2:

@@ -7,11 +7,17 @@ import numpy as np
 from ik_som_ros.calibration.regression import noise_of, weights_of
 
 ROUNDS = 12
+LEAST_TO_PLACE = 6  # pairs; a pose fitted to fewer would absorb most of the error
 
 
 def carried(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The points, moved by a 4 × 4 pose."""
     return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def distances_from(pose: np.ndarray, readings: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How far each reading, moved by ``pose``, is from its point."""
+    return np.linalg.norm(carried(pose, readings) - points, axis=1)
 
 
 def register(readings: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -25,7 +31,7 @@ def register(readings: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.n
         left[:, 2] *= np.sign(np.linalg.det(left @ right))
         pose[:3, :3] = left @ right
         pose[:3, 3] = target - pose[:3, :3] @ source
-        distances = np.linalg.norm(carried(pose, readings) - points, axis=1)
+        distances = distances_from(pose, readings, points)
         weights = weights_of(distances, noise_of(distances))
     return pose, distances
 

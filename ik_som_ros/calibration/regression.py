@@ -21,9 +21,9 @@ def weights_of(distances: np.ndarray, noise: float) -> np.ndarray:
     return 1 / (1 + (distances / (HALF_WEIGHT * noise)) ** 4)
 
 
-def loss_of(distances: np.ndarray, noise: float) -> float:
-    """The bounded sum of squares, in variances, that ``weights_of`` minimises."""
-    return float(HALF_WEIGHT**2 * np.arctan((distances / (HALF_WEIGHT * noise)) ** 2).sum())
+def losses_of(distances: np.ndarray, noise: float) -> np.ndarray:
+    """The bounded squares, in variances, whose sum ``weights_of`` minimises."""
+    return HALF_WEIGHT**2 * np.arctan((distances / (HALF_WEIGHT * noise)) ** 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from ik_som_ros.calibration import coverage, diagnosis, framing, validation
+from ik_som_ros.calibration import coverage, diagnosis, framing, moves, validation
 from ik_som_ros.calibration.evaluation import errors_from, in_order, sliding_names
 from ik_som_ros.calibration.framing import Framed, Limits
-from ik_som_ros.calibration.placement import carried, register
-from ik_som_ros.calibration.stages import STAGES, Grown, grow
+from ik_som_ros.calibration.placement import register
+from ik_som_ros.calibration.stages import STAGES, Grown
 from ik_som_ros.errors import InputError
 from ik_som_ros.kinematics.chain import Chain
 from ik_som_ros.kinematics.obstacles import Obstacles
@@ -71,6 +71,7 @@ def retrain(
 
     Raises ``InputError``, with the likely cause, for pairs that are too few or fit no arm.
     """
+    earlier = start if isinstance(start, Model) else None
     if isinstance(start, Model):
         samples = in_order(samples, start.joint_names)
         start = Start.of(start, samples) if len(samples) else Start()
@@ -78,7 +79,8 @@ def retrain(
     if start.drawing and start.limits is not None:
         start = replace(start, drawing=framing.within(start.drawing, start.limits))
     arm, learned = learn(samples, start, progress)
-    axis = start.finger_axis
+    # The study's pairs are all in the sensor's last frame, on which an earlier model's finger axis depends.
+    axis = (Start.of(earlier, learned.study.pairs) if earlier and learned.study else start).finger_axis
     if axis is None and start.drawing:
         axis = start.drawing.default_finger_axis()
     return train_from_chain(
@@ -109,7 +111,7 @@ def _learn(samples: Samples, start: Start, progress: Progress) -> tuple[Framed, 
     diagnosis.check_pairs(samples, drawing)
 
     progress("fitting the arm")
-    grown = grow(samples, drawing)
+    samples, grown, moved = moves.from_last_place(samples, drawing)
     rows, pairs = grown.rows, samples.subset(grown.rows)
     if drawing:
         arm = framing.drawn_arm(grown, samples, start.obstacles)
@@ -123,7 +125,8 @@ def _learn(samples: Samples, start: Start, progress: Progress) -> tuple[Framed, 
     if start.finger_axis is not None and not drawing:
         framing.check_finger(arm.chain, pairs)
     study = _study(grown, pairs, errors[rows], None if before is None else before[rows])
-    notes = [ECHO] if study.echo else _notes(grown, arm, pairs, drawing is not None, after)
+    notes = moved + _notes(grown, arm, pairs, drawing is not None, after) + moves.wild_ending(samples, errors)
+    notes = [ECHO] if study.echo else notes
     backlash = np.maximum(grown.fit.backlash, 0.0)
     scored = None if before is None else Score.of(before)
     return arm, Learned(
@@ -169,11 +172,6 @@ def _notes(grown: Grown, arm: Framed, pairs: Samples, drawn: bool, score: Score)
         notes.append(
             f"the arm stands at ({', '.join(f'{1e3 * v:.0f}' for v in shift)}) mm from where it is drawn; "
             f"check that x, y and z were measured from the origin of {pairs.frame}"
-        )
-    if row := diagnosis.sensor_moved(carried(grown.fit.pose, pairs.positions), grown.fit.residuals(pairs)):
-        notes.append(
-            f"the sensor or the base seems to have moved near line {pairs.lines[row]}; "
-            "delete the pairs from before that, and train again"
         )
     if score.wild_count > MANY_WILD * score.count:
         notes.append(

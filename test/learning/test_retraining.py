@@ -1,6 +1,7 @@
 """Learning an arm that has a URDF."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -216,18 +217,28 @@ def test_unusable_pairs_are_refused_with_the_cause(spoil, cause):
         learn(spoil(WatchedArm(DRAWING, 33).pairs(40)), DRAWN)
 
 
+@pytest.mark.parametrize("flipped", [*combinations(range(5), 1), *combinations(range(5), 2)])
+@pytest.mark.parametrize("about", [0, np.mean(DRAWING.span, axis=0)], ids=["zero", "middle"])
+def test_every_reversed_servo_is_named_and_no_other(flipped, about):
+    pairs = WatchedArm(DRAWING, 34).pairs(40)
+    pairs.joints[:, flipped] = (2 * about - pairs.joints)[:, flipped]
+    with pytest.raises(InputError, match="the opposite way") as caught:
+        learn(pairs, DRAWN)
+    named = [
+        tuple(j for j, name in enumerate(DRAWING.joint_names) if name in part)
+        for part in str(caught.value).split("or else")
+    ]
+    # Reversing all but the twist is a half turn about the straight arm, so two joints have a rival.
+    rival = tuple(sorted({0, 1, 3, 4} ^ set(flipped)))
+    assert flipped in named and set(named) <= {flipped, rival}
+    assert len(named) == 1 or len(flipped) == len(rival)
+
+
 @pytest.mark.parametrize(("name", "target"), [("talos_left_arm", 0.0008), ("ur10_hand_eye", 0.0044)])
 def test_published_measurements(shared, name, target):
     folder = shared / "measurements" / name
     chain = read_chain(folder / "chain.urdf")
     arm, learned = learn(read_samples(folder / "samples.csv", chain.joint_names), Start(chain))
+    assert not any("the base moved" in note for note in learned.notes)
     assert target / 2 < learned.after.rms <= target
     assert (arm.chain.wraps | np.isfinite(arm.chain.lower)).all()
-
-
-@pytest.mark.parametrize("row", [50, 88])
-def test_a_sensor_that_moved_is_named_with_its_line(row):
-    pairs = WatchedArm(DRAWING, 61, wild_share=0.0).pairs(100)
-    pairs.positions[row:] += (0.03, 0.0, 0.02)
-    notes = learn(pairs, DRAWN)[1].notes
-    assert any(f"seems to have moved near line {row + 2};" in note for note in notes)
