@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import seeding
-from benchmarks.arms import Arm, named_arms
+from benchmarks.arms import Arm, named_arms, our_arm
+from benchmarks.commands import NOISE
 from benchmarks.figures import Figure
 from benchmarks.problems import Problems
 from benchmarks.racing import seconds
@@ -27,6 +28,7 @@ def run(quick: bool) -> Iterator[Figure]:
         yield from _training(arm)
         if arm.name in THESIS_ARMS:
             yield from _thesis(arm)
+    yield from _scattered(our_arm(), (150, 1000) if quick else (150, 1000, 5000, 20_800))
 
 
 def _grid(arm: Arm, counts: Array) -> Array:
@@ -47,6 +49,23 @@ def _thesis(arm: Arm) -> Iterator[Figure]:
     errors = 1e3 * centres.errors(arm.solver.reach_many(centres.points).joints)[0]
     title = f"{arm.name}, a URDF and several steps, the same centres: worst {errors.max():.3g}, mean"
     yield Figure(title, errors.mean(), "mm", at_most=0.01)
+
+
+def _scattered(arm: Arm, counts: tuple[int, ...]) -> Iterator[Figure]:
+    """From random postures, measured with noise."""
+    targets = Problems.at(arm, "reach", arm.postures(20_000, seed=1))
+    for count in counts:
+        pairs = Problems.at(arm, "reach", arm.postures(count, seed=2))
+        measured = pairs.points + np.random.default_rng(3).normal(0, NOISE, (count, 3))
+        model = train_from_pairs(arm.chain.joint_names, pairs.postures, measured)
+        batch, title = Solver(model).reach_many(targets.points), f"{arm.name}, {count:,} random pairs alone"
+        errors = 1e3 * targets.errors(batch.joints)[0][batch.usable]
+        yield Figure(
+            f"{title}, trusted to {model.lattice.trust * 1e3:.0f} mm: usable", 100 * batch.usable.mean(), "%"
+        )
+        yield Figure(
+            f"{title}: miss if usable, median {np.median(errors):.2g}, p95", np.percentile(errors, 95), "mm"
+        )
 
 
 def _training(arm: Arm) -> Iterator[Figure]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ik_som_ros.kinematics.codes import Codes
 from ik_som_ros.models.model import Model
-from ik_som_ros.models.training import TRUST_CELLS
 
 
 def describe(model: Model) -> list[str]:
@@ -26,11 +25,6 @@ def describe(model: Model) -> list[str]:
     ]
     if chain is None:
         lines.append("no kinematics: answers are one-step estimates, with the status unconfirmed")
-        if lattice.trust > TRUST_CELLS * lattice.grid.spacing:
-            lines.append(
-                f"note: the pairs are sparse, so a step may span {lattice.trust * 1e3:.0f} mm and miss "
-                "by much of that; record more, or train without --method som"
-            )
         return lines
     axis = model.finger_axis
     lines += [

@@ -85,7 +85,9 @@ class IkService(Node):
         keeper = self._keeper
         load = self._changing(lambda request: keeper.load(request.path, request.force))
         retrain = self._changing(
-            lambda request: keeper.retrain(request.samples, request.output, request.report)
+            lambda request: keeper.retrain(
+                request.samples, request.output, request.report, request.calibration
+            )
         )
         self.create_service(LoadModel, "load_model", load, **changes)
         self.create_service(Retrain, "retrain", retrain, **changes)

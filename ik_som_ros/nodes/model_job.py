@@ -36,7 +36,7 @@ def vet(candidate: str, serving: str, force: bool = False) -> dict[str, Any]:
     return {"ok": bool(verdict.replace), "message": verdict.reason}
 
 
-def learn(candidate: str, serving: str, samples: str, report: str, calibration: str = "") -> dict[str, Any]:
+def learn(candidate: str, serving: str, samples: str, report: str, calibration: str) -> dict[str, Any]:
     # Here, so that vetting does not wait for SciPy and Matplotlib to load.
     from ik_som_ros.calibration.retraining import retrain
     from ik_som_ros.samples import read_samples

@@ -68,7 +68,7 @@ class ModelKeeper:
                 self._adopt(kept)
             return verdict
 
-    def retrain(self, samples: str, output: str, report: str, calibration: str = "") -> dict[str, Any]:
+    def retrain(self, samples: str, output: str, report: str, calibration: str) -> dict[str, Any]:
         pairs = Path(samples).expanduser()
         output = output or str(pairs.parent / f"{pairs.stem}-{time.strftime('%Y%m%d-%H%M%S')}.npz")
         _check_destination(output, ".npz")

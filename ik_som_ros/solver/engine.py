@@ -32,7 +32,7 @@ class Engine:
         n, grid = len(model.joint_names), model.lattice.grid
         codes = Codes.of(model.chain) if model.chain else Codes(np.zeros(n, np.int64), np.zeros(n), (0,))
         self.model = model
-        self.context = Context(codes, grid.spacing * max(grid.rows.shape))
+        self.context = Context(codes, grid.spacing * max(grid.rows.shape), model.chain is not None)
         self.tables = lay_out(model, codes)
 
     @cached_property

@@ -42,6 +42,7 @@ _MESSAGES = {
     Status.APPROXIMATE: "approximate: misses by {miss}",
     Status.UNCONFIRMED: "unconfirmed: a one-step estimate, as this model has no kinematics to check it",
 }
+_NO_PAIR_NEAR = "out of reach, or where no pair was recorded: the lattice's node for it is {miss} away"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Context:
 
     codes: Codes
     size: float  # metres across the workspace
+    has_chain: bool
 
 
 class Result:
@@ -96,7 +98,8 @@ class Result:
         hint = ". Is the target in millimetres? Use metres" * (
             looks_like_mm and self.status is Status.UNREACHABLE
         )
-        return _MESSAGES[self.status].format(miss=miss) + hint
+        unknown = self.status is Status.UNREACHABLE and not self._context.has_chain
+        return (_NO_PAIR_NEAR if unknown else _MESSAGES[self.status]).format(miss=miss) + hint
 
     def __bool__(self) -> bool:
         return self.ok

@@ -10,11 +10,14 @@ from ros_arm import NEAR, POSTURE, quaternion, solve, tip
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from benchmarks.watched_arm import SENSOR, WatchedArm
 from ik_som_ros.models.model import Model
 from ik_som_ros.msg import ModelInfo
 from ik_som_ros.nodes.qos import LATCHED
+from ik_som_ros.samples import write_samples
 from ik_som_ros.simulation.printed_arm import PrintedArm
 from ik_som_ros.simulation.tracker import Tracker
+from ik_som_ros.solver import Solver
 from ik_som_ros.srv import LoadModel, Retrain
 
 pytestmark = pytest.mark.ros
@@ -86,3 +89,19 @@ def test_a_pose_in_the_sensors_frame_is_turned_as_well_as_moved(ros, learned_mod
     full = solve(ros, pose[:3, 3], "tracker", goal="pose", orientation=quaternion(pose))
     along = solve(ros, pose[:3, 3], "tracker", goal="along", direction=pose[:3, 0], seed=POSTURE)
     assert np.allclose([full.solution.position, along.solution.position], POSTURE, atol=2e-3)
+
+
+def test_retrain_takes_one_servo_calibration_of_several(ros, arm_chain, arm_model_path, tmp_path):
+    arms = {"old": WatchedArm(arm_chain, 1), "new": WatchedArm(arm_chain, 2)}
+    path, rows = tmp_path / "pairs.csv", []
+    for name, watched in arms.items():
+        write_samples(path, replace(watched.pairs(80), calibration=name))
+        rows += path.read_text().splitlines()[bool(rows) :]
+    path.write_text("\n".join(rows) + "\n")
+    ros.start("ik_service", model=arm_model_path)
+    refusal = ros.call(Retrain, "retrain", Retrain.Request(samples=str(path)))
+    assert not refusal.ok and "'new'" in refusal.message and "calibration field" in refusal.message
+    answer = ros.call(Retrain, "retrain", Retrain.Request(samples=str(path), calibration="new"), timeout=200)
+    solver = Solver.load(answer.model)
+    assert solver.model.learned.calibration == "new"
+    assert np.median(arms["new"].misses(solver, SENSOR, 100)) < 0.002
