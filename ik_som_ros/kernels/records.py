@@ -150,8 +150,7 @@ class Tables(NamedTuple):
     """A model, laid out for the kernels."""
 
     arm: Array  # one ARM record
-    node_of_cell: Array  # int32, flat
-    nodes: Array  # float32 rows: position (3), then for each joint its angle and its row of the Jacobian (3)
+    nodes: Array  # a float32 row a cell: position, then for each joint its angle and its row of the Jacobian
     page_of_cell: Array  # int32, flat
     pages: Array  # the atlas's
     weights: Array  # the network's

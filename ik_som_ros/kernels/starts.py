@@ -43,8 +43,8 @@ def cell_of(grid: Record, point: Vector) -> int:
 
 
 @inlined
-def _node(tables: Tables, work: Record) -> Any:
-    return tables.node_of_cell[cell_of(tables.arm[0].lattice, vector(work.point))]
+def _node(tables: Tables, work: Record) -> int:
+    return cell_of(tables.arm[0].lattice, vector(work.point))
 
 
 @inlined

@@ -26,7 +26,7 @@ def lay_out(model: Model, codes: Codes) -> Tables:
     if model.finger_axis is not None:
         arm["finger"] = model.finger_axis
 
-    # One node's numbers sit together, so that a solve touches two cache lines of the lattice.
+    # Each cell gets its own copy of its node, in one row, so that a solve waits for memory only once.
     steps = np.concatenate([lattice.joints[..., None], lattice.jacobian], axis=2).reshape(-1, 4 * n)
     nodes = np.concatenate([lattice.position, steps], axis=1, dtype=np.float32)
     page_of_cell, pages = np.zeros(0, np.int32), np.zeros((0, 0, 0), np.int8)
@@ -36,7 +36,7 @@ def lay_out(model: Model, codes: Codes) -> Tables:
     weights = np.zeros((0, 0, 0), np.float32)
     if model.network:
         arms["network"], weights = model.network.packed()
-    return Tables(arms, _place(arm["lattice"], lattice.grid), nodes, page_of_cell, pages, weights)
+    return Tables(arms, nodes[_place(arm["lattice"], lattice.grid)], page_of_cell, pages, weights)
 
 
 def _place(record: Any, grid: Grid) -> Any:
