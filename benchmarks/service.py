@@ -140,12 +140,11 @@ def _batch(session: Session, solver: Solver, repeats: int) -> Iterator[Figure]:
     empty, ours = (Caller(session.context, SolveIkBatch, name) for name in ("empty_batch", "solve_ik_batch"))
     assert ours.call(request).ok and len(points) == BATCH
     times = _in_turns([lambda _: solver.reach_many(points), empty.call, ours.call], [request] * repeats, 1)
-    in_process, _, served = np.median(times, axis=1) * 1e3
-    # The empty service often stalls for 10 ms on a payload this large, so its median would flatter ours.
-    transport = times[1].min() * 1e3
-    yield Figure("10,000 targets: in process", in_process, "ms")
-    yield Figure("10,000 targets: empty service with the same payload, fastest", transport, "ms")
-    yield Figure("10,000 targets: solve_ik_batch", served, "ms", at_most=round(2 * in_process + transport, 2))
+    # Past about 512 KB a response often waits 10 ms in transport, whoever sends it.
+    for name, statistic in (("median", np.median), ("fastest", np.min)):
+        in_process, transport, served = statistic(times, axis=1) * 1e3
+        title = f"10,000 targets, {name}: in process {in_process:.1f}, empty {transport:.1f}, solve_ik_batch"
+        yield Figure(title, served, "ms", at_most=round(2 * in_process + transport, 2))
 
 
 def _memory(ours: Caller, node: psutil.Process, count: int) -> Iterator[Figure]:

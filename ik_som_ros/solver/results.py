@@ -57,31 +57,23 @@ class Context:
 class Result:
     """One answer. It has no ``__init__`` and derives fields when read, as a solve takes about 1 µs."""
 
-    __slots__ = ("_context", "_outcome", "joints", "ok")
+    __slots__ = ("_context", "_outcome", "angle_error", "error", "joints", "ok")
 
     ok: bool  # a forward pass on ``joints`` meets the goal, inside the limits and clear of obstacles
     joints: Array  # the answer, or failing that the nearest posture found
-    _outcome: tuple[int, float, float]
+    error: float  # metres from the fingertip, or for an aim from its ray, to the target; NaN if unconfirmed
+    angle_error: float  # radians; 0 for a goal with no direction
+    _outcome: int
     _context: Context
 
     @property
     def usable(self) -> bool:
         """Fit to move to: ``ok``, an approximation that was asked for, or a pairs-only model's estimate."""
-        return self._outcome[0] in _USABLE
+        return self._outcome in _USABLE
 
     @property
     def status(self) -> Status:
-        return _STATUSES[self._outcome[0]]
-
-    @property
-    def error(self) -> float:
-        """Metres from the fingertip, or for an aim from its ray, to the target. NaN if unconfirmed."""
-        return self._outcome[1]
-
-    @property
-    def angle_error(self) -> float:
-        """Radians; 0 for a goal with no direction."""
-        return self._outcome[2]
+        return _STATUSES[self._outcome]
 
     @property
     def code(self) -> int:
@@ -134,10 +126,10 @@ class Batch:
         return len(self.joints)
 
     def __getitem__(self, index: int) -> Result:
-        outcome, error, angle_error = self._outcomes[index].tolist()
         result = Result()
+        outcome, result.error, result.angle_error = self._outcomes[index].tolist()
         result.joints, result._context = self.joints[index], self._context
-        result._outcome = (int(outcome), error, angle_error)
+        result._outcome = int(outcome)
         result.ok = outcome == SOLVED
         return result
 

@@ -63,18 +63,19 @@ class Solver:
             result._context = self._context
             if seed is None:
                 result.joints = joints = empty(self._count)
-                error = self._plainly(self._tables, joints, x, y, z, tolerance)
+                result.error = error = self._plainly(self._tables, joints, x, y, z, tolerance)
                 if error >= 0.0:
-                    result.ok = True
-                    result._outcome = (SOLVED, error, 0.0)
+                    result.ok, result._outcome, result.angle_error = True, SOLVED, 0.0
                     return result
             else:
                 result.joints = joints = array(seed, float)
             if seed is None or joints.shape == (self._count,):
                 options = REACH if seed is None else SEEDED
-                result._outcome = outcome = self._one(self._tables, joints, options, x, y, z, tolerance, None)
-                if outcome[0] < BAD_POINT:
-                    result.ok = not outcome[0]
+                outcome, result.error, result.angle_error = self._one(
+                    self._tables, joints, options, x, y, z, tolerance, None
+                )
+                if outcome < BAD_POINT:
+                    result.ok, result._outcome = not outcome, outcome
                     return result
         except _MALFORMED:
             pass
@@ -90,11 +91,11 @@ class Solver:
             if fits and (self._has_finger or kind == RAW):
                 options = kind if seed is None else kind | SEEDED
                 result = Result()
-                result._outcome = outcome = self._one(
+                outcome, result.error, result.angle_error = self._one(
                     self._tables, joints, options, x, y, z, tolerance, values
                 )
-                if outcome[0] < BAD_POINT:
-                    result.ok = not outcome[0]
+                if outcome < BAD_POINT:
+                    result.ok, result._outcome = not outcome, outcome
                     result.joints = joints
                     result._context = self._context
                     return result
