@@ -69,13 +69,13 @@ def _apply(weights: Array, values: Array, sums: Array) -> None:
 def predict(network: Record, weights: Array, point: Array, code: int, q: Array) -> None:
     """``weights[k]`` has layer k's biases, then a row for each of its inputs, padded with zeros."""
     values, sums = scratch(LAYER).units, scratch(LAYER).units
-    for unit in range(network.size[0]):
+    for unit in range(network.width[0]):
         values[unit] = 0.0
     _encode(network, vector(point), code, values)
     azimuth = float(values[AZIMUTH])
     for k in range(len(weights)):
-        _apply(weights[k], values[: network.size[k]], sums[: network.size[k + 1]])
-        for unit in range(network.size[k + 1]):
+        _apply(weights[k], values[: network.width[k]], sums[: network.width[k + 1]])
+        for unit in range(network.width[k + 1]):
             values[unit] = _tanh(sums[unit])
     _decode(network, sums, azimuth, code, q)
 

@@ -40,7 +40,7 @@ GRID = _record([("corner", "f8", 3), ("spacing", "f8"), ("cells", "i8", 3)])
 NETWORK = _record(
     [
         ("joints", "i8"),  # 0 for a model with no network
-        ("size", "i8", MAX_LAYERS + 1),  # the inputs, then each layer's units
+        ("width", "i8", MAX_LAYERS + 1),  # the inputs, then each layer's units
         ("origin", "f8", 3),
         ("axes", "f8", (3, 3)),
         ("bit", "i8", MAX_JOINTS),

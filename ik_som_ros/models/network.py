@@ -100,7 +100,7 @@ class Network:
     def packed(self) -> tuple[Array, Array]:
         """The ``NETWORK`` record and the weights that ``kernels.network.predict`` takes."""
         networks, sizes = self.encoding.packed(), [-(-size // UNIT_GROUP) * UNIT_GROUP for size in self.sizes]
-        networks[0]["size"][: len(sizes)] = sizes
+        networks[0]["width"][: len(sizes)] = sizes
         layers = np.zeros((len(self.weights), 1 + max(sizes), max(sizes)), np.float32)
         for layer, weights, biases in zip(layers, self.weights, self.biases, strict=True):
             layer[: 1 + len(weights), : len(biases)] = np.vstack([biases, weights])

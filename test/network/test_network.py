@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import pairwise
 
@@ -205,3 +207,14 @@ def test_what_cannot_be_trained_says_why(plain, monkeypatch):
     monkeypatch.setattr(network_training, "find_spec", lambda name: None)
     with pytest.raises(IkSomError, match="install-extras network"):
         with_network(plain)
+
+
+def test_it_serves_without_numba(model, tmp_path):
+    model.save(tmp_path / "arm.npz")
+    program = (
+        "import sys; sys.modules['numba'] = None; from ik_som_ros.solver import Solver; "
+        "s = Solver.load(sys.argv[1]); s.warm_up(); print(*s.estimate((0.3, 0.1, 0.2), 1))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "arm.npz"], text=True)
+    expected = network_joints(model.network, (0.3, 0.1, 0.2), 1)
+    assert np.allclose(np.array(printed.split(), float), expected, atol=1e-5)
