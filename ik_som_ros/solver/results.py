@@ -85,11 +85,9 @@ class Result:
         if self.ok:
             return _MESSAGES[Status.SOLVED]
         miss = f"{self.error:.4g} m" if self.error >= 1 else f"{self.error * 1e3:.3g} mm"
-        miss += f" and {self.angle_error:.3g} rad" * (self.angle_error > 0)
-        looks_like_mm = 25 < self.error / self._context.size < 2000
-        hint = ". Is the target in millimetres? Use metres" * (
-            looks_like_mm and self.status is Status.UNREACHABLE
-        )
+        miss += f" and {self.angle_error:.3g} rad" if self.angle_error > 0 else ""
+        in_mm = self.status is Status.UNREACHABLE and 25 < self.error / self._context.size < 2000
+        hint = ". Is the target in millimetres? Use metres" if in_mm else ""
         unknown = self.status is Status.UNREACHABLE and not self._context.has_chain
         return (_NO_PAIR_NEAR if unknown else _MESSAGES[self.status]).format(miss=miss) + hint
 

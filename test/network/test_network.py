@@ -213,7 +213,8 @@ def test_it_serves_without_numba(model, tmp_path):
     model.save(tmp_path / "arm.npz")
     program = (
         "import sys; sys.modules['numba'] = None; from ik_som_ros.solver import Solver; "
-        "s = Solver.load(sys.argv[1]); s.warm_up(); print(*s.estimate((0.3, 0.1, 0.2), 1))"
+        "s = Solver.load(sys.argv[1]); s.warm_up(); "
+        "assert 'millimetres' in s.reach((300, 0, 0)).message; print(*s.estimate((0.3, 0.1, 0.2), 1))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "arm.npz"], text=True)
     expected = network_joints(model.network, (0.3, 0.1, 0.2), 1)
