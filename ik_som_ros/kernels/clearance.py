@@ -130,7 +130,7 @@ def sweep(arms: Array, postures: Array, levers: Array) -> int:
         start, end, distance = postures[i - 1], postures[i], 0.0
         for j in range(arm.joints):
             distance += levers[j] * abs(end[j] - start[j])
-        pieces = math.ceil(distance / SWEEP_STEP)
+        pieces = max(math.ceil(distance / SWEEP_STEP), 1)
         for piece in range(1, pieces + 1):
             for j in range(arm.joints):
                 work.q[j] = start[j] + (end[j] - start[j]) * (piece / pieces)
