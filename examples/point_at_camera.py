@@ -5,16 +5,17 @@
 The camera's frame must be on TF, or be the sensor that the model was learned with.
 """
 
+import signal
 import time
-from contextlib import suppress
 from typing import Any
 
 import rclpy
 from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.action import ActionClient
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.signals import SignalHandlerOptions
 
 from ik_som_ros.action import PointAt
 
@@ -45,9 +46,15 @@ class PointAtCamera(Node):
 
 
 def main() -> None:
-    rclpy.init()
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(PointAtCamera())
+    # A KeyboardInterrupt could land in the middle of rclpy's own work, so a signal only asks the loop to end.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor = SingleThreadedExecutor()
+    executor.add_node(PointAtCamera())
+    while not signals:
+        executor.spin_once(timeout_sec=0.1)
 
 
 if __name__ == "__main__":
