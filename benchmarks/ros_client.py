@@ -12,9 +12,9 @@ import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from ik_som_ros.nodes.qos import DEEP_QUEUE
 from ik_som_ros.srv import SolveIk
 
 PATIENCE_S = 20.0
@@ -29,9 +29,13 @@ class Caller:
         self._node = Node("caller", context=context, enable_rosout=False, start_parameter_services=False)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self._node)
-        self._client = self._node.create_client(kind, name, qos_profile=QoSProfile(depth=1000))
-        if not self._client.wait_for_service(120.0):
-            raise TimeoutError(f"{name} never appeared")
+        self._client = self._node.create_client(kind, name, qos_profile=DEEP_QUEUE)
+        deadline = time.monotonic() + 120.0
+        # wait_for_service would sleep, while the answers to other clients piled up.
+        while not self._client.service_is_ready():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{name} never appeared")
+            self._executor.spin_once(0.01)
 
     def call(self, request: Any) -> Any:
         """The response, or None if it is lost."""

@@ -8,13 +8,15 @@ import sys
 import rclpy
 from rclpy.utilities import remove_ros_args
 
+from ik_som_ros.nodes.qos import DEEP_QUEUE
 from ik_som_ros.srv import SolveIk
 
 
 def main() -> None:
     rclpy.init()
     node = rclpy.create_node("solve_client")
-    client = node.create_client(SolveIk, "solve_ik")
+    # With ROS's default queue, the answers to other clients could crowd out ours.
+    client = node.create_client(SolveIk, "solve_ik", qos_profile=DEEP_QUEUE)
     if not client.wait_for_service(timeout_sec=30):
         sys.exit("the IK node is not running")
 

@@ -29,15 +29,15 @@ from ik_som_ros.nodes.model_keeper import Kept, ModelKeeper, compile_elsewhere
 from ik_som_ros.nodes.moveit_adapter import ComputeIk
 from ik_som_ros.nodes.parameters import declare_settings, described
 from ik_som_ros.nodes.posture import Posture
-from ik_som_ros.nodes.qos import LATCHED
+from ik_som_ros.nodes.qos import DEEP_QUEUE, LATCHED, pointers_own
 from ik_som_ros.nodes.running import run_node
 from ik_som_ros.nodes.sensor_pose import SensorPose
 from ik_som_ros.nodes.tf_adapter import TfSettings, open_transforms
 from ik_som_ros.solver import Solver
 from ik_som_ros.srv import ListSolutions, LoadModel, Retrain, SolveIk, SolveIkBatch, SolveIkPath
 
-# A service silently drops the oldest of its waiting requests past this depth, which by default is 10.
-DEEP_QUEUE = QoSProfile(depth=1000)
+# Shallower than the queue of single requests, since each of these may hold megabytes.
+LONG_QUEUE = QoSProfile(depth=1000)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class IkService(Node):
     def _advertise(self) -> None:
         self._quick, self._long = MutuallyExclusiveCallbackGroup(), MutuallyExclusiveCallbackGroup()
         quick: dict[str, Any] = {"callback_group": self._quick, "qos_profile": DEEP_QUEUE}
-        long: dict[str, Any] = {"callback_group": self._long, "qos_profile": DEEP_QUEUE}
+        long: dict[str, Any] = {"callback_group": self._long, "qos_profile": LONG_QUEUE}
         changes: dict[str, Any] = {"callback_group": ReentrantCallbackGroup()}
         keeper = self._keeper
         load = self._changing(lambda request: keeper.load(request.path, request.force))
@@ -93,10 +93,13 @@ class IkService(Node):
         self.create_service(Retrain, "retrain", retrain, **changes)
         self.create_service(Trigger, "roll_back", self._changing(lambda _: keeper.roll_back()), **changes)
         ComputeIk(self, lambda: self._answers, **long)
+        path, single = self._answering(Answers.path), self._answering(Answers.single)
+        self.create_service(SolveIkPath, pointers_own(self, "solve_ik_path"), path, **long)
+        self.create_service(SolveIk, pointers_own(self, "solve_ik"), single, **quick)
         self.create_service(ListSolutions, "list_solutions", self._answering(Answers.solutions), **long)
-        self.create_service(SolveIkPath, "solve_ik_path", self._answering(Answers.path), **long)
+        self.create_service(SolveIkPath, "solve_ik_path", path, **long)
         self.create_service(SolveIkBatch, "solve_ik_batch", self._answering(Answers.batch), **long)
-        self.create_service(SolveIk, "solve_ik", self._answering(Answers.single), **quick)
+        self.create_service(SolveIk, "solve_ik", single, **quick)
 
     def executors(self) -> list[Executor]:
         return lanes.split(self, self._quick, self._long)

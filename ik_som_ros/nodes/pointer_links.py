@@ -18,7 +18,7 @@ from ik_som_ros.msg import DriverStatus, ModelInfo
 from ik_som_ros.nodes.blocking import ask, finished
 from ik_som_ros.nodes.frames import Frames
 from ik_som_ros.nodes.posture import Posture
-from ik_som_ros.nodes.qos import LATCHED
+from ik_som_ros.nodes.qos import LATCHED, pointers_own
 from ik_som_ros.nodes.tf_adapter import Transforms
 from ik_som_ros.srv import SolveIk, SolveIkPath
 
@@ -40,8 +40,9 @@ class IkLink:
     def __init__(self, node: Node, transforms: Transforms | None) -> None:
         self._transforms = transforms
         self._model: tuple[Any, Frames] | None = None
-        self._single = node.create_client(SolveIk, "solve_ik")
-        self._path = node.create_client(SolveIkPath, "solve_ik_path")
+        self._name = node.resolve_service_name("solve_ik")
+        self._single = node.create_client(SolveIk, pointers_own(node, "solve_ik"))
+        self._path = node.create_client(SolveIkPath, pointers_own(node, "solve_ik_path"))
         node.create_subscription(ModelInfo, "model_info", self._on_model, LATCHED)
 
     def _on_model(self, info: Any) -> None:
@@ -58,7 +59,7 @@ class IkLink:
 
     def model(self) -> tuple[Any, Frames]:
         if self._model is None or not self._single.service_is_ready():
-            raise NotDone("no_ik_service", f"the IK node is not serving {self._single.service_name}")
+            raise NotDone("no_ik_service", f"the IK node is not serving {self._name}")
         return self._model
 
     def solve(self, request: Any, timeout: float = ANSWER_TIMEOUT_S) -> Any:

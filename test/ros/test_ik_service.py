@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 from rcl_interfaces.srv import DescribeParameters, ListParameters
-from rclpy.qos import QoSProfile
 from ros_arm import JOINTS, NEAR, POSTURE, asking, off_ray, quaternion, solve, tip, tip_pose
 from sample_arms import network_joints
 from sensor_msgs.msg import JointState
@@ -18,7 +17,7 @@ from ik_som_ros.models.training import LatticeSettings, train_from_pairs
 from ik_som_ros.msg import IkOptions
 from ik_som_ros.nodes.answers import MAX_BATCH
 from ik_som_ros.nodes.frames import xyz
-from ik_som_ros.nodes.qos import LATCHED
+from ik_som_ros.nodes.qos import DEEP_QUEUE, LATCHED
 from ik_som_ros.solver import Solver, solver
 from ik_som_ros.srv import ListSolutions, SolveIk, SolveIkBatch, SolveIkPath
 
@@ -191,7 +190,7 @@ def test_a_path_that_breaks_names_the_point_and_gives_nothing_to_move_along(ik):
 
 
 def test_a_burst_of_requests_loses_none(ik):
-    client = ik.node.create_client(SolveIk, "solve_ik", qos_profile=QoSProfile(depth=1000))
+    client = ik.node.create_client(SolveIk, "solve_ik", qos_profile=DEEP_QUEUE)
     ik.wait_for(client.service_is_ready)
     futures = [client.call_async(asking(SolveIk.Request, NEAR)) for _ in range(300)]
     assert all(ik.result(future).ok for future in futures)
