@@ -17,6 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from ik_som_ros.errors import IkSomError
+from ik_som_ros.nodes import fast_dds
 
 #: Set once the process is told to end. A callback that waits or loops should watch it.
 stopping = threading.Event()
@@ -47,8 +48,9 @@ def run_node(
         # Not from the handler itself, which may have interrupted this thread while it held the event's lock.
         signal.signal(number, lambda *_: _thread.start_new_thread(stopping.set, ()))
     try:
+        fast_dds.configure()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
+    except (IkSomError, RuntimeError) as error:
         _refuse(error)
     node = None
     try:
