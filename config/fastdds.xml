@@ -1,12 +1,14 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com">
-  <!-- By default a restarted node takes the data port of the one that was killed, and may then hear nothing,
-       because its peers go on writing to the dead one's shared memory. Discovery keeps its usual ports. -->
+  <!-- Receive over UDP alone. A node restarted after a SIGKILL takes over the dead one's shared-memory port,
+       and may then hear nothing, because its peers go on writing to the old one. -->
   <participant profile_name="ik_som_ros" is_default_profile="true">
     <rtps>
-      <port>
-        <offsetd3>${IK_SOM_PORT_OFFSET}</offsetd3>
-      </port>
+      <defaultUnicastLocatorList>
+        <locator>
+          <udpv4/>
+        </locator>
+      </defaultUnicastLocatorList>
     </rtps>
   </participant>
 

@@ -1,5 +1,6 @@
 """Our Fast DDS profile takes effect in a real node, and gives way to the user's."""
 
+import re
 import time
 
 import psutil
@@ -16,25 +17,22 @@ pytestmark = [
 ]
 
 
-def data_port_offset(ros, environment=None):
-    """By the RTPS standard a domain's ports start at 7400 + 250 × domain, and data takes the odd ones."""
+def listens_on_shared_memory(ros, environment=None):
+    """A listener locks its port's ``_el`` file. A domain's ports are the 250 from 7400 + 250 × domain."""
     driver = ros.run(node_command("servo_driver", {}), environment)
     ros.call(Trigger, "stop")
-    offsets = {
-        each.laddr.port - 7400 - 250 * ros.domain for each in psutil.Process(driver.pid).net_connections()
-    }
-    (offset,) = (offset for offset in offsets if 0 < offset < 250 and offset % 2)
-    return offset
+    ports = re.findall(r"_port(\d+)_el", str(psutil.Process(driver.pid).open_files()))
+    return any((int(port) - 7400) // 250 == ros.domain for port in ports)
 
 
-def test_a_node_leaves_the_default_data_ports_alone(ros):
-    assert data_port_offset(ros) > 30
+def test_a_node_takes_no_data_through_shared_memory(ros):
+    assert not listens_on_shared_memory(ros)
 
 
 def test_a_users_own_profile_stays_in_charge(ros, tmp_path):
     own = tmp_path / "own.xml"
     own.write_text('<profiles xmlns="http://www.eprosima.com"/>')
-    assert data_port_offset(ros, {"FASTRTPS_DEFAULT_PROFILES_FILE": str(own)}) < 30
+    assert listens_on_shared_memory(ros, {"FASTRTPS_DEFAULT_PROFILES_FILE": str(own)})
 
 
 def test_an_answer_waits_for_its_client_to_be_discovered(ros):
