@@ -17,9 +17,14 @@ ELSEWHERE = (0.35, -0.3, 0.65)
 
 
 @pytest.fixture
-def busy(ros):
+def remap():
+    return []
+
+
+@pytest.fixture
+def busy(ros, remap):
     """A node that spins only when the test lets it, and its executors."""
-    node = Node("busy", context=ros.context)
+    node = Node("busy", context=ros.context, cli_args=["--ros-args", *remap])
     executors = single_threaded(node)
     yield node, executors
     node.destroy_node()
@@ -61,14 +66,11 @@ def test_a_deep_queue_keeps_an_answer_behind_thousands_of_others(ros, arm_model_
         assert np.allclose(tip(ros.result(asked).solution.position), NEAR, atol=2e-5)
 
 
-def test_the_pointer_follows_a_remapped_service(ros, arm_model_path):
-    remap = ["-r", "solve_ik:=solver/one", "-r", "solve_ik_path:=/many"]
+@pytest.mark.parametrize("remap", [["-r", "solve_ik:=solver/one", "-r", "solve_ik_path:=/many"]])
+def test_the_pointer_follows_a_remapped_service(ros, arm_model_path, busy, remap):
     ros.start("ik_service", *remap, model=arm_model_path)
-    node = Node("remapped", context=ros.context, cli_args=["--ros-args", *remap])
-    link, (executor,) = IkLink(node, None), single_threaded(node)
-    with spinning(node, [executor]):
+    link = IkLink(busy[0], None)
+    with spinning(*busy):
         ros.wait_for(lambda: link.discovered)
         assert link.solve(asking(SolveIk.Request, NEAR), 60.0).ok
     assert solve(ros, NEAR, service="solver/one").ok
-    node.destroy_node()
-    executor.shutdown()
